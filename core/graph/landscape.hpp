@@ -3,6 +3,7 @@
 #include "core/graph/components.hpp"
 #include "core/graph/lazy_graph.hpp"
 #include "core/graph/merge_tree.hpp"
+#include "core/parallel/log_spacing.hpp"
 
 namespace miniclust {
 
@@ -12,15 +13,6 @@ struct Masses {
   double per_point = 1;    ///< The mass of one independent point.
   std::int64_t least = 0;  ///< Of a cluster.
 };
-
-/// The logarithm of a squared length, in 32768ths of a doubling. It is a float's upper bits, which is right
-/// to within 6% of the square and the same on every back end.
-template <class Real>
-KOKKOS_INLINE_FUNCTION std::int64_t log_spacing(Real squared) {
-  return Kokkos::bit_cast<std::uint32_t>(static_cast<float>(squared)) >> 8U;
-}
-/// One such step, as a natural logarithm of the length.
-inline constexpr double spacing_step = Kokkos::numbers::ln2 / 65536;
 
 struct Landscape {
   MergeTree tree;

@@ -120,9 +120,9 @@ NeighborGraph<Real> find_approximate_neighbors(const Context& context, const Poi
   const double budget = exact_cost * static_cast<double>(set.total_vertices) / 2;
   bool found = false;
   if (exact_cost > costly) {
-    tree = {};  // Each round needs as much room.
+    tree.tiles = tree.boxes = {};  // Each round needs as much room.
     found = search_in_rounds(context, set, search, local, budget, work);
-    tree = build_search_tree<Real>(exec, set.points, set.rows);
+    if (!found || context.comm.size() > 1) tree = build_search_tree<Real>(exec, set.points, set.rows);
   }
   if (!found) search_tree(exec, tree, search, work, context.observer.get());
   NeighborGraph<Real> graph{search.neighbors, search.distances,

@@ -7,12 +7,12 @@
 
 #include <limits>
 
-#include "core/neighbors/lanes.hpp"
+#include "core/neighbors/leaf_filter.hpp"
 #include "core/neighbors/search.hpp"
+#include "core/parallel/log_spacing.hpp"
 
 namespace miniclust::detail {
 
-inline constexpr int packet_size = leaf_size;
 /// A GPU hides the reads that a second pass spares, and loses more at the end of one more launch.
 inline constexpr bool defers_strays = !on_gpu;
 /// In place of the first neighbour of a query that is left to the second pass.
@@ -67,6 +67,15 @@ class PacketWalk {
     }
   }
 
+  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION int width() const { return Width > 0 ? Width : tree_.width; }
+  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION int lane() const { return lane_; }
+  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION const Real* query(int q) const {
+    if constexpr (Width == 0)
+      return &search_.queries(row(q), 0);
+    else
+      return static_cast<const Real*>(__builtin_assume_aligned(&state_.queries[q * query_stride], 16));
+  }
+
   std::int64_t leaf_visits = 0;
   std::int64_t query_leaf_pairs = 0;
   std::int64_t query_node_pairs = 0;
@@ -75,20 +84,14 @@ class PacketWalk {
   using Values = Pack<Real>;
   static constexpr Real infinity = std::numeric_limits<Real>::infinity();
   static constexpr int span = team_span<Real>;
-
-  static constexpr bool has_norms = Width == 0 || Width >= least_width_with_norms;
+  using Filter = LeafFilter<Real, Width>;
+  static constexpr bool has_norms = Filter::has_norms;
 
   struct alignas(64) State {
     Real queries[packet_size * query_stride + 4];
-    Real radii[packet_size];
-    Real norms[has_norms ? packet_size : 1];
-    /// What q.x - |x|^2 / 2 must reach for x to be within the radius.
-    Real bars[has_norms ? packet_size : 1];
-    MaskWord hits[packet_size][mask_words];  ///< The points of the present leaf within each radius.
+    Filter filter;
     QueryMask needs[max_tree_levels][fan_out];
   };
-
-  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION int width() const { return Width > 0 ? Width : tree_.width; }
 
   [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION bool second_pass() const {
     return defers_strays && strays_.size() > 0;
@@ -96,13 +99,6 @@ class PacketWalk {
 
   [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION std::int64_t row(int q) const {
     return second_pass() ? strays_(first_ + q) : first_ + q;
-  }
-
-  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION const Real* query(int q) const {
-    if constexpr (Width == 0)
-      return &search_.queries(row(q), 0);
-    else
-      return static_cast<const Real*>(__builtin_assume_aligned(&state_.queries[q * query_stride], 16));
   }
 
   KOKKOS_FORCEINLINE_FUNCTION void synchronize() const {
@@ -114,9 +110,9 @@ class PacketWalk {
       for (int j = 0; j < Width; ++j)
         state_.queries[q * query_stride + j] =
             j < search_.queries.extent_int(1) ? search_.queries(row(q), j) : 0;
-      state_.radii[q] = search_.radii.size() > 0 ? search_.radii(first_ + q) : infinity;
-      if (second_pass()) state_.radii[q] = search_.distances(row(q), 0);
-      for (MaskWord& word : state_.hits[q]) word = 0;
+      state_.filter.radii[q] = search_.radii.size() > 0 ? search_.radii(first_ + q) : infinity;
+      if (second_pass()) state_.filter.radii[q] = search_.distances(row(q), 0);
+      for (MaskWord& word : state_.filter.hits[q]) word = 0;
     }
     synchronize();
   }
@@ -129,49 +125,11 @@ class PacketWalk {
     synchronize();
   }
 
-  /// For each of `Group` queries and this thread's points, the squared distance or, `ByProducts`,
-  /// q.x - |x|^2 / 2.
-  template <bool ByProducts, int Group, class Tile>
-  KOKKOS_FORCEINLINE_FUNCTION void measure(const Tile& tile, const int* queries,
-                                           Values (&sums)[Group][Tile::packs]) const {
-    const int dimensions = width();
-    MINICLUST_UNROLL
-    for (int i = 0; i < Group * Tile::packs; ++i)
-      sums[i / Tile::packs][i % Tile::packs] =
-          ByProducts ? tile(dimensions, i % Tile::packs) : Values(Real{0});
-    MINICLUST_UNROLL
-    for (int j = 0; j < dimensions; ++j) {
-      MINICLUST_UNROLL
-      for (int i = 0; i < Group * Tile::packs; ++i) {
-        const Values x(query(queries[i / Tile::packs])[j]);
-        const Values y = tile(j, i % Tile::packs);
-        Values& sum = sums[i / Tile::packs][i % Tile::packs];
-        sum = ByProducts ? Kokkos::fma(x, y, sum) : Kokkos::fma(x - y, x - y, sum);
-      }
-    }
-  }
-
-  /// A bound on the rounding error of a product's test, for each unit of |q|^2 + radius.
-  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION Real product_error() const {
-    return 4 * (width() + 3) * std::numeric_limits<Real>::epsilon();
-  }
-
-  KOKKOS_FORCEINLINE_FUNCTION void set_bar(int q) {
-    state_.bars[q] =
-        state_.norms[q] * (Real{0.5} - product_error()) - state_.radii[q] * (Real{0.5} + product_error());
-  }
-
-  /// A dot product takes half the operations of a distance, and hits are measured again anyway. It
-  /// serves unless its rounding is large beside some radius, which would make every point a hit.
+  /// The packet is filtered by dot products if they serve all its queries.
   KOKKOS_FORCEINLINE_FUNCTION void choose_filter() {
     int imprecise = 0;
-    for (int q = lane_; q < count_; q += search_lanes) {
-      Real squared_norm = 0;
-      for (int j = 0; j < width(); ++j) squared_norm = Kokkos::fma(query(q)[j], query(q)[j], squared_norm);
-      state_.norms[q] = squared_norm;
-      set_bar(q);
-      if (!(32 * product_error() * squared_norm < state_.radii[q])) imprecise = 1;
-    }
+    for (int q = lane_; q < count_; q += search_lanes)
+      if (!state_.filter.prepare_product(q, query(q), width())) imprecise = 1;
     synchronize();
     team_.team_reduce(Kokkos::Max<int>(imprecise));
     by_products_ = imprecise == 0;
@@ -186,7 +144,7 @@ class PacketWalk {
     Real* lists = distances_ + lane_ * pack_width<Real>;
     for (int q = 0; q < count_; ++q) {
       Values distances[1][Tile::packs];
-      measure<false>(tile, &q, distances);
+      Filter::template measure<false>(*this, tile, &q, distances);
       Values* carried = distances[0];
       for (int slot = 0; slot <= k_; ++slot) {
         MINICLUST_UNROLL
@@ -198,23 +156,24 @@ class PacketWalk {
         }
       }
     }
-    for (int q = lane_; q < count_; q += search_lanes) state_.radii[q] = distances_[k_ * packet_size + q];
+    for (int q = lane_; q < count_; q += search_lanes)
+      state_.filter.radii[q] = distances_[k_ * packet_size + q];
     synchronize();
   }
 
   /// A query with three times the packet's typical squared radius would have many leaves read for itself
   /// alone. It waits for a second pass, in a packet of its like.
   KOKKOS_FORCEINLINE_FUNCTION QueryMask put_off_strays() {
-    const auto logarithm = [](Real x) { return Kokkos::bit_cast<std::int32_t>(static_cast<float>(x)) >> 8; };
     int sum = 0;
-    for (int q = lane_; q < count_; q += search_lanes) sum += logarithm(state_.radii[q]);
+    for (int q = lane_; q < count_; q += search_lanes)
+      sum += static_cast<int>(log_spacing(state_.filter.radii[q]));
     team_.team_reduce(Kokkos::Sum<int>(sum));
     QueryMask strays = 0;
     for (int q = lane_; q < count_; q += search_lanes) {
-      if (logarithm(state_.radii[q]) - sum / count_ <= logarithm(3) - logarithm(1)) continue;
+      if (log_spacing(state_.filter.radii[q]) - sum / count_ <= log_spacing(3.0) - log_spacing(1.0)) continue;
       strays |= QueryMask{1} << q;
       neighbors_[q] = stray_mark;
-      distances_[q] = state_.radii[q];
+      distances_[q] = state_.filter.radii[q];
     }
     team_.team_reduce(Kokkos::BOr<QueryMask>(strays));
     return strays;
@@ -245,7 +204,8 @@ class PacketWalk {
       std::uint64_t within = 0;
       MINICLUST_UNROLL
       for (int p = 0; p < Corners::packs; ++p)
-        within |= lane_bits(sums[p] <= Values(search_.slack * state_.radii[q])) << (p * pack_width<Real>);
+        within |= lane_bits(sums[p] <= Values(search_.slack * state_.filter.radii[q]))
+                  << (p * pack_width<Real>);
       for (std::uint64_t child = 0; child < mine; ++child) needs[child] |= (within >> child & 1U) << q;
     });
     synchronize();
@@ -257,65 +217,11 @@ class PacketWalk {
     query_node_pairs += Kokkos::Experimental::popcount_builtin(active);
   }
 
-  /// Marks the points of a leaf that may be within the radii of `Group` queries, and adds those queries to
-  /// `with_hits`.
-  template <bool ByProducts, int Group, class Tile>
-  KOKKOS_FORCEINLINE_FUNCTION void mark_group(const Tile& tile, const int* queries, QueryMask& with_hits) {
-    Values values[Group][Tile::packs];
-    measure<ByProducts>(tile, queries, values);
-    MINICLUST_UNROLL
-    for (int g = 0; g < Group; ++g) {
-      const int q = queries[g];
-      const Values limit(ByProducts ? state_.bars[q] : state_.radii[q]);
-      const auto passes = [&](int p) {
-        return lane_bits(ByProducts ? values[g][p] >= limit : values[g][p] <= limit);
-      };
-      if constexpr (search_lanes > 1) {
-        std::uint32_t any = 0;
-        MINICLUST_UNROLL
-        for (int p = 0; p < Tile::packs; ++p) any |= passes(p);
-        if (any == 0) continue;
-        MINICLUST_UNROLL
-        for (int p = 0; p < Tile::packs; ++p)
-          Kokkos::atomic_or(&state_.hits[q][p * span / mask_word_bits],
-                            MaskWord{passes(p)} << (p * span % mask_word_bits + lane_));
-      } else {
-        // A lone thread has the whole mask, and storing it always spares a branch that is hard to predict.
-        MaskWord hits = 0;
-        MINICLUST_UNROLL
-        for (int p = 0; p < Tile::packs; ++p) hits |= MaskWord{passes(p)} << (p * span);
-        state_.hits[q][0] = hits;
-        with_hits |= QueryMask{hits != 0} << q;
-      }
-    }
-  }
-
-  /// Returns the `active` queries with marks that this thread knows of.
-  template <bool ByProducts>
-  KOKKOS_FORCEINLINE_FUNCTION QueryMask mark_hits(const Real* points, QueryMask active) {
-    using Tile = Columns<Real, (ByProducts && Width > 0) ? Width + 1 : Width, leaf_size>;
-    const Tile tile(points, lane_);
-    QueryMask with_hits = 0;
-    // Unless the tile is in registers, as many queries share its loads as have room for their sums.
-    constexpr int group = !ByProducts || Tile::held ? 1 : (sizeof(Values) == 64 ? 16 : 8) / Tile::packs;
-    if constexpr (group > 1) {
-      for (int left = Kokkos::Experimental::popcount_builtin(active); left >= group; left -= group) {
-        int queries[group];
-        for (int& q : queries) {
-          q = Kokkos::Experimental::countr_zero_builtin(active);
-          active &= active - 1;
-        }
-        mark_group<ByProducts, group>(tile, queries, with_hits);
-      }
-    }
-    for_each_bit(active, [&](int q) { mark_group<ByProducts, 1>(tile, &q, with_hits); });
-    return with_hits;
-  }
-
   KOKKOS_FORCEINLINE_FUNCTION void visit_leaf(int leaf, QueryMask active) {
     const Real* points = &tree_.tiles(leaf, 0);
-    const QueryMask with_hits =
-        has_norms && by_products_ ? mark_hits<has_norms>(points, active) : mark_hits<false>(points, active);
+    const QueryMask with_hits = has_norms && by_products_
+                                    ? state_.filter.template mark_hits<has_norms>(*this, points, active)
+                                    : state_.filter.template mark_hits<false>(*this, points, active);
     synchronize();
     // Now lanes are queries. A lone thread saw every hit and need not look at the others.
     if constexpr (search_lanes > 1) {
@@ -331,9 +237,9 @@ class PacketWalk {
   KOKKOS_FORCEINLINE_FUNCTION void take_hits(int q, int leaf, const Real* points) {
     std::uint64_t hits = 0;
     for (int word = 0; word < mask_words; ++word)
-      hits |= std::uint64_t{state_.hits[q][word]} << (word * mask_word_bits);
+      hits |= std::uint64_t{state_.filter.hits[q][word]} << (word * mask_word_bits);
     if (hits == 0) return;
-    for (MaskWord& word : state_.hits[q]) word = 0;
+    for (MaskWord& word : state_.filter.hits[q]) word = 0;
     const Real* coordinates = query(q);
     const int dimensions = width();
     const std::int64_t self = search_.own_points ? row(q) : -1;
@@ -350,8 +256,8 @@ class PacketWalk {
       insert_neighbor(distances_ + q, neighbors_ + q, k_, packet_size, distance, point,
                       [&](LocalId i) { return tree_.rows(i); });
     }
-    state_.radii[q] = lesser(state_.radii[q], distances_[(k_ - 1) * packet_size + q]);
-    if (has_norms && by_products_) set_bar(q);
+    state_.filter.radii[q] = lesser(state_.filter.radii[q], distances_[(k_ - 1) * packet_size + q]);
+    if (has_norms && by_products_) state_.filter.set_bar(q, width());
   }
 
   /// Depth first. Children are taken in the order of their number XOR that of home's ancestor,

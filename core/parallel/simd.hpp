@@ -22,6 +22,12 @@
 #endif
 #endif
 
+#ifdef _OPENMP
+#define MINICLUST_VECTORIZE _Pragma("omp simd")
+#else
+#define MINICLUST_VECTORIZE
+#endif
+
 namespace miniclust {
 
 #ifdef MINICLUST_HAS_SIMD

@@ -5,12 +5,6 @@
 #include "core/parallel/simd.hpp"
 #include "core/sparse_grid/line_matrices.hpp"
 
-#ifdef _OPENMP
-#define MINICLUST_VECTORIZE _Pragma("omp simd")
-#else
-#define MINICLUST_VECTORIZE
-#endif
-
 namespace miniclust {
 namespace {
 
