@@ -81,7 +81,9 @@ struct Tabulate {
 
   KOKKOS_FUNCTION void operator()(std::int64_t group) const {
     const std::int64_t first = group * Points::points;
-    const int count = static_cast<int>(Kokkos::min<std::int64_t>(Points::points, points.count - first));
+    const std::int64_t first_row = first - points.first_own;
+    const auto begin = static_cast<int>(Kokkos::max<std::int64_t>(0, -first_row));
+    const auto end = static_cast<int>(Kokkos::min<std::int64_t>(Points::points, points.count - first_row));
     const int clusters = memberships.extent_int(1);
     const Points nearest = find_nearest(points, first, panels.data(), clusters).distance;
     auto total = Points::filled(0);
@@ -94,11 +96,11 @@ struct Tabulate {
       }
       const Lanes<Real> lanes(affinity);
       for (int i = 0; i < Points::points; ++i)
-        if (i < count) memberships(first + i, k) = lanes.value[i];
+        if (i >= begin && i < end) memberships(first_row + i, k) = lanes.value[i];
     });
     const Lanes<Real> totals(total);
-    for (int i = 0; i < count; ++i) {
-      Real* row = &memberships(first + i, 0);
+    for (int i = begin; i < end; ++i) {
+      Real* row = &memberships(first_row + i, 0);
       const Real sum = totals.value[i];
       for (int k = 0; k < clusters; ++k) row[k] /= sum;
     }
@@ -123,11 +125,13 @@ Vector<Label> label_points(const ExecSpace& exec, const PointBlocks<Real>& point
   const auto names = to_device(exec, "miniclust::assign::order", order);
   const auto labels = make_vector<Label>(exec, "miniclust::assign::labels", points.count);
   Kokkos::parallel_for(
-      "miniclust::assign::label", group_range(exec, points), KOKKOS_LAMBDA(std::int64_t group) {
+      "miniclust::assign::label", own_groups(exec, points), KOKKOS_LAMBDA(std::int64_t group) {
         const std::int64_t first = group * Group<Real>::points;
         const Lanes<Real> nearest(find_nearest(points, first, panels.data(), clusters).center);
-        for (int i = 0; i < Group<Real>::points; ++i)
-          if (first + i < points.count) labels(first + i) = names(static_cast<int>(nearest.value[i]));
+        for (int i = 0; i < Group<Real>::points; ++i) {
+          const std::int64_t own = first + i - points.first_own;
+          if (own >= 0 && own < points.count) labels(own) = names(static_cast<int>(nearest.value[i]));
+        }
       });
   return labels;
 }
@@ -137,7 +141,7 @@ FuzzyScores score_centers(const Context& context, const PointBlocks<Real>& point
                           const std::vector<double>& centers, double fuzzifier, double unit) {
   const int clusters = static_cast<int>(centers.size()) / points.dimensions;
   ValiditySums<double> sums;
-  Kokkos::parallel_reduce("miniclust::assign::score", group_range(context.exec, points),
+  Kokkos::parallel_reduce("miniclust::assign::score", summed_groups(context.exec, points),
                           Score<Real>{points, upload_panels<Real>(context.exec, centers, points.dimensions),
                                       Membership<Real>(fuzzifier), clusters},
                           sums);
@@ -161,7 +165,7 @@ Matrix<Real> tabulate_memberships(const ExecSpace& exec, const PointBlocks<Real>
   const int clusters = static_cast<int>(centers.size()) / points.dimensions;
   const auto panels = upload_panels<Real>(exec, centers, points.dimensions);
   const auto memberships = make_matrix<Real>(exec, "miniclust::assign::memberships", points.count, clusters);
-  Kokkos::parallel_for("miniclust::assign::memberships", group_range(exec, points),
+  Kokkos::parallel_for("miniclust::assign::memberships", own_groups(exec, points),
                        Tabulate<Real>{points, panels, memberships, Membership<Real>(fuzzifier)});
   return memberships;
 }
@@ -173,7 +177,7 @@ std::vector<double> measure_spreads(const Context& context, const PointBlocks<Re
   const auto panels = upload_panels<Real>(context.exec, centers, points.dimensions);
   const auto sums = make_filled(context.exec, "miniclust::assign::spreads", 2 * clusters, 0.0);
   Kokkos::parallel_for(
-      "miniclust::assign::spreads", group_range(context.exec, points), KOKKOS_LAMBDA(std::int64_t group) {
+      "miniclust::assign::spreads", summed_groups(context.exec, points), KOKKOS_LAMBDA(std::int64_t group) {
         const std::int64_t first = group * Group<Real>::points;
         const Nearest<Real> nearest = find_nearest(points, first, panels.data(), clusters);
         const Lanes<Real> center(nearest.center);

@@ -1,10 +1,9 @@
 #include "core/fuzzy/center_update.hpp"
 
 #include <algorithm>
-#include <span>
 
-#include "core/fuzzy/crew.hpp"
 #include "core/fuzzy/scales.hpp"
+#include "core/parallel/crew.hpp"
 
 namespace miniclust {
 namespace {
@@ -14,8 +13,6 @@ constexpr int threads = on_gpu ? 128 : 1;
 constexpr int resident_teams = 4;
 /// On a CPU both levels are plain memory, and level 0 is capped at 32 kB.
 constexpr int scratch_level = on_gpu ? 0 : 1;
-/// Sums leave the registers, for double precision, after at most this many tiles.
-constexpr int tiles_per_flush = 64;
 
 using Policy = Kokkos::TeamPolicy<ExecSpace, Kokkos::LaunchBounds<threads, resident_teams>>;
 
@@ -24,6 +21,7 @@ struct FusedUpdate {
   using Points = Group<Real>;
 
   static constexpr int tile = on_gpu ? threads * Points::points : PointBlocks<Real>::block;
+  static_assert(PointBlocks<Real>::least_span % tile == 0);
   // The sums for the new centres are the product (u^m)^T [x 1]. It is cut into patches of one panel by
   // this many columns, each of which fits in registers.
   static constexpr int patch_columns = on_gpu && sizeof(Real) == 4          ? 6
@@ -35,8 +33,9 @@ struct FusedUpdate {
   PointBlocks<Real> points;
   Vector<const PanelColumn<Real>> panels;
   Matrix<const Real> scales;
-  Matrix<double>
-      run_sums;  ///< A row has every chunk's sums, as (place in a patch, patch), and then the objective.
+  /// A row has every chunk's sums, as (patch, place in it), and then the objective.
+  Matrix<OrderFreeSum> run_sums;
+  Matrix<double> span_sums;
   Membership<Real> membership;
   int clusters;
   UpdateTiling tiling;
@@ -47,7 +46,7 @@ struct FusedUpdate {
 
   /// Scratch has a row of u^m for each centre of a chunk, and serves again to add up the threads' patches.
   KOKKOS_FUNCTION static int scratch_bytes(const UpdateTiling& tiling) {
-    return Kokkos::max(tiling.chunk_panels * centers_per_panel * tile, threads * patch_size) *
+    return Kokkos::max(tiling.chunk_panels * centers_per_panel * tile, (threads + 1) * patch_size) *
            static_cast<int>(sizeof(Real));
   }
 
@@ -154,16 +153,18 @@ struct FusedUpdate {
     }
   }
 
-  /// Adds up the slices of every patch, in a fixed order.
+  /// Adds up the slices of every patch, in a fixed order. The odd stride spreads a warp over the banks.
   KOKKOS_FORCEINLINE_FUNCTION static void flush_slices(const TeamCrew& crew, Real* scratch, int patches,
-                                                       int slices, Patch& sums, double* totals) {
-    drain(sums, [&](int place, Real sum) { scratch[place * threads + crew.rank()] = sum; });
+                                                       int slices, Patch& sums, bool first_span,
+                                                       OrderFreeSum* totals) {
+    drain(sums, [&](int place, Real sum) { scratch[place * (threads + 1) + crew.rank()] = sum; });
     crew.sync();
     for (int entry = crew.rank(); entry < patches * patch_size; entry += threads) {
-      const Real* parts = scratch + entry / patches * threads + entry % patches * slices;
-      double sum = 0;
+      OrderFreeSum total = first_span ? OrderFreeSum() : totals[entry];
+      const Real* parts = scratch + entry % patch_size * (threads + 1) + entry / patch_size * slices;
+      Real sum = 0;
       for (int slice = 0; slice < slices; ++slice) sum += parts[slice];
-      totals[entry] += sum;
+      totals[entry] = total += sum;
     }
     crew.sync();
   }
@@ -181,17 +182,24 @@ struct FusedUpdate {
     const int slices = on_gpu ? tiling.slices : 0;
     auto* scratch = static_cast<Real*>(
         team.team_scratch(int{scratch_level}).get_shmem_aligned(scratch_bytes(tiling), Points::alignment));
-    double* totals = &run_sums(run, chunk * patches * patch_size);
+    const int first_sum = chunk * patches * patch_size;
+    OrderFreeSum* totals = &run_sums(run, first_sum);
 
-    const std::int64_t tiles = ceil_div(points.count, int{tile});
-    const std::int64_t end = tiles * (run + 1) / tiling.runs * tile;
+    const std::int64_t spans = ceil_div(points.end - points.first_summed, points.span);
+    // The first runs take the spans that are left over, so that a GPU deals them out evenly.
+    const auto start_of = [&](std::int64_t any_run) {
+      return points.first_summed +
+             (spans / tiling.runs * any_run + Kokkos::min(any_run, spans % tiling.runs)) * points.span;
+    };
+    const std::int64_t end = Kokkos::min(start_of(run + 1), points.end);
     double objective = 0;
     int unflushed = 0;
+    bool first_span = true;
     Patch sums;
     MINICLUST_UNROLL
     for (auto& row : sums)
       for (auto& sum : row) sum = Pack<Real>(Real{0});
-    for (std::int64_t first = tiles * run / tiling.runs * tile; first < end; first += tile) {
+    for (std::int64_t first = start_of(run); first < end; first += tile) {
       Pack<Real> share(Real{0});
       for (int at = thread * Points::points; at < tile; at += threads * Points::points)
         share = share + weigh(first + at, first_panel, count, scratch + at);
@@ -200,16 +208,28 @@ struct FusedUpdate {
       const Real* values = points.values_at(first);
       if (thread < patches * slices)
         accumulate(values, scratch, thread / slices, thread % slices, slices, sums);
+      unflushed += tile;
+      const bool span_ends = unflushed == points.span || first + tile >= end;
       for (int patch = thread; slices == 0 && patch < patches; patch += threads) {
         accumulate(values, scratch, patch, 0, 1, sums);
-        drain(sums, [&](int place, Real sum) { totals[place * patches + patch] += sum; });
+        double* so_far = &span_sums(run, first_sum + patch * patch_size);
+        drain(sums, [&](int place, Real sum) { so_far[place] += sum; });
+        for (int place = 0; span_ends && place < patch_size; ++place) {
+          OrderFreeSum& total = totals[patch * patch_size + place];
+          if (first_span) total = {};
+          total += so_far[place];
+          so_far[place] = 0;
+        }
       }
       crew.sync();
-      if (slices > 0 && (++unflushed % tiles_per_flush == 0 || first + tile == end))
-        flush_slices(crew, scratch, patches, slices, sums, totals);
+      if (!span_ends) continue;
+      if (slices > 0) flush_slices(crew, scratch, patches, slices, sums, first_span, totals);
+      unflushed = 0;
+      first_span = false;
     }
+    // The objective is only compared with thresholds, so its last bits may vary with the runs.
     objective = crew.sum(objective);
-    if (thread == 0 && chunk == 0) run_sums(run, run_sums.extent(1) - 1) = objective;
+    if (thread == 0 && chunk == 0) run_sums(run, run_sums.extent(1) - 1) = OrderFreeSum() += objective;
   }
 };
 
@@ -222,13 +242,15 @@ UpdateTiling choose_tiling(const ExecSpace& exec, const PointBlocks<Real>& point
   const int teams =
       on_gpu ? ceil_div(exec.concurrency(), threads_per_multiprocessor) * resident_teams : exec.concurrency();
   const std::int64_t runs =
-      std::min<std::int64_t>(ceil_div(points.count, FusedUpdate<Real>::tile), teams / chunks);
-  const int slices = threads / (chunk_panels * FusedUpdate<Real>::patches_across(points.dimensions));
+      std::min<std::int64_t>(ceil_div(points.end - points.first_summed, points.span), teams / chunks);
+  const int slices =
+      on_gpu ? threads / (chunk_panels * FusedUpdate<Real>::patches_across(points.dimensions)) : 0;
   return {std::max(1, static_cast<int>(runs)), chunks, chunk_panels, slices};
 }
 
-/// Adds up the runs' sums, and clears them.
-void collect(const ExecSpace& exec, const Matrix<double>& run_sums, const Vector<double>& sums) {
+/// Adds up the runs' sums.
+void collect(const ExecSpace& exec, const Matrix<const OrderFreeSum>& run_sums,
+             const Vector<OrderFreeSum>& sums) {
   const int runs = run_sums.extent_int(0);
   Kokkos::parallel_for(
       "miniclust::iterate::collect",
@@ -239,11 +261,8 @@ void collect(const ExecSpace& exec, const Matrix<double>& run_sums, const Vector
       KOKKOS_LAMBDA(const Team& team) {
         const TeamCrew crew{team};
         const int entry = team.league_rank();
-        double sum = 0;
-        for (int run = crew.rank(); run < runs; run += crew.size()) {
-          sum += run_sums(run, entry);
-          run_sums(run, entry) = 0;
-        }
+        OrderFreeSum sum;
+        for (int run = crew.rank(); run < runs; run += crew.size()) sum += run_sums(run, entry);
         sum = crew.sum(sum);
         if (crew.rank() == 0) sums(entry) = sum;
       });
@@ -251,20 +270,16 @@ void collect(const ExecSpace& exec, const Matrix<double>& run_sums, const Vector
 
 /// The patches' sums as (clusters, d + 1): each centre's weighted coordinates, and its weight.
 template <class Real>
-std::vector<double> unpack_sums(const std::vector<double>& sums, const UpdateTiling& tiling, int clusters,
-                                int dimensions) {
+std::vector<double> unpack_sums(const std::vector<OrderFreeSum>& sums, int clusters, int dimensions) {
   using Kernel = FusedUpdate<Real>;
   const int across = Kernel::patches_across(dimensions);
-  const int patches = tiling.chunk_panels * across;
   std::vector<double> table(static_cast<std::size_t>(clusters) * (dimensions + 1));
   for (int k = 0; k < clusters; ++k) {
-    const int panel = k / centers_per_panel;
-    const int place =
-        panel / tiling.chunk_panels * Kernel::patch_size + k % centers_per_panel * Kernel::patch_columns;
-    const int first = place * patches + panel % tiling.chunk_panels * across;
-    for (int j = 0; j <= dimensions; ++j)
-      table[k * (dimensions + 1) + j] =
-          sums[first + j % Kernel::patch_columns * patches + j / Kernel::patch_columns];
+    for (int j = 0; j <= dimensions; ++j) {
+      const int patch = k / centers_per_panel * across + j / Kernel::patch_columns;
+      const int place = k % centers_per_panel * Kernel::patch_columns + j % Kernel::patch_columns;
+      table[k * (dimensions + 1) + j] = sums[patch * Kernel::patch_size + place].value();
+    }
   }
   return table;
 }
@@ -284,7 +299,9 @@ CenterUpdate<Real>::CenterUpdate(const ExecSpace& exec, const PointBlocks<Real>&
                 tiling_.chunks * tiling_.chunk_panels * FusedUpdate<Real>::patches_across(points.dimensions) *
                         FusedUpdate<Real>::patch_size +
                     1),
-      sums_(make_vector<double>(exec, "miniclust::iterate::sums", run_sums_.extent(1))) {}
+      span_sums_(Kokkos::view_alloc(exec, "miniclust::iterate::span_sums"),
+                 tiling_.slices == 0 ? tiling_.runs : 0, run_sums_.extent(1)),
+      sums_(make_vector<OrderFreeSum>(exec, "miniclust::iterate::sums", run_sums_.extent(1))) {}
 
 template <class Real>
 double CenterUpdate<Real>::operator()(const Context& context, std::vector<double>& centers,
@@ -299,17 +316,18 @@ double CenterUpdate<Real>::operator()(const Context& context, std::vector<double
       exec, panels_,
       Kokkos::View<PanelColumn<Real>*, Kokkos::LayoutRight, Kokkos::HostSpace>(panels.data(), panels.size()));
   if (tiling_.chunks > 1) find_scales(exec, points_, panels_.data(), clusters_, membership, scales_);
-  Kokkos::parallel_for("miniclust::iterate::update_centers",
-                       Policy(exec, tiling_.runs * tiling_.chunks, threads)
-                           .set_scratch_size(scratch_level, Kokkos::PerTeam(Kernel::scratch_bytes(tiling_) +
-                                                                            Group<Real>::alignment)),
-                       Kernel{points_, panels_, scales_, run_sums_, membership, clusters_, tiling_});
+  Kokkos::parallel_for(
+      "miniclust::iterate::update_centers",
+      Policy(exec, tiling_.runs * tiling_.chunks, threads)
+          .set_scratch_size(scratch_level,
+                            Kokkos::PerTeam(Kernel::scratch_bytes(tiling_) + Group<Real>::alignment)),
+      Kernel{points_, panels_, scales_, run_sums_, span_sums_, membership, clusters_, tiling_});
   collect(exec, run_sums_, sums_);
-  std::vector<double> sums = to_host(exec, sums_);
-  context.comm.all_reduce(std::span(sums), Combine::sum);
+  std::vector<OrderFreeSum> sums = to_host(exec, sums_);
+  OrderFreeSum::all_reduce(context.comm, sums);
 
   const int columns = dimensions + 1;
-  const std::vector<double> table = unpack_sums<Real>(sums, tiling_, clusters_, dimensions);
+  const std::vector<double> table = unpack_sums<Real>(sums, clusters_, dimensions);
   std::vector<double> totals(columns);
   for (int k = 0; k < clusters_; ++k)
     for (int j = 0; j < columns; ++j) totals[j] += table[k * columns + j];
@@ -319,7 +337,7 @@ double CenterUpdate<Real>::operator()(const Context& context, std::vector<double
     const double* own = table[k * columns + dimensions] > 0 ? &table[k * columns] : totals.data();
     for (int j = 0; j < dimensions; ++j) centers[k * dimensions + j] = own[j] / own[dimensions];
   }
-  return sums.back() / total_weight;
+  return sums.back().value() / total_weight;
 }
 
 template class CenterUpdate<float>;

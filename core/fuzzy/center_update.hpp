@@ -4,10 +4,11 @@
 
 #include "core/fuzzy/distances.hpp"
 #include "core/fuzzy/params.hpp"
+#include "core/parallel/order_free_sum.hpp"
 
 namespace miniclust {
 
-/// How the fused kernel divides its work. A team takes a run of points, a tile at a time, against one chunk
+/// How the fused kernel divides its work. A team takes a run of spans, a tile at a time, against one chunk
 /// of the centres.
 struct UpdateTiling {
   int runs = 1;
@@ -22,6 +23,9 @@ struct UpdateTiling {
 ///
 /// With one chunk of centres it is one pass over the points. With more, a pass before it finds each
 /// point's nearest distance and total affinity, which makes the chunks independent.
+///
+/// Each span is summed alone, and the spans in an OrderFreeSum, so no bit of the centres depends on the
+/// ranks or threads.
 template <class Real>
 class CenterUpdate {
  public:
@@ -48,9 +52,10 @@ class CenterUpdate {
   int clusters_;
   UpdateTiling tiling_;
   Vector<PanelColumn<Real>> panels_;
-  Matrix<Real> scales_;      ///< Empty for one chunk.
-  Matrix<double> run_sums_;  ///< (runs, sums) Zero between calls.
-  Vector<double> sums_;
+  Matrix<Real> scales_;            ///< Empty for one chunk.
+  Matrix<OrderFreeSum> run_sums_;  ///< (runs, sums)
+  Matrix<double> span_sums_;       ///< The same for the span in hand; zero between calls. Empty with slices.
+  Vector<OrderFreeSum> sums_;
 };
 
 }  // namespace miniclust

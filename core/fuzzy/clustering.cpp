@@ -69,7 +69,7 @@ FuzzyClustering<Real> predict_fuzzy(const Context& context, const FuzzyModel& mo
   check_model(model, points.extent_int(1));
   Stage stage(context, "assign");
   find_bounds(context, points);  // Refuses values that are not finite.
-  const auto blocks = make_point_blocks<Real>(context.exec, points, {}, model.frame, 1);
+  const auto blocks = make_point_blocks<Real>(context.exec, points, model.frame);
   const std::vector<double> centers = into_frame(model.frame, model.centers);
   FuzzyClustering<Real> result;
   result.model = model;
@@ -82,7 +82,7 @@ FuzzyClustering<Real> predict_fuzzy(const Context& context, const FuzzyModel& mo
 template <class Real>
 Matrix<Real> find_memberships(const ExecSpace& exec, const FuzzyModel& model,
                               const Matrix<const Real>& points) {
-  return tabulate_memberships(exec, make_point_blocks<Real>(exec, points, {}, model.frame, 1),
+  return tabulate_memberships(exec, make_point_blocks<Real>(exec, points, model.frame),
                               into_frame(model.frame, model.centers), model.fuzzifier);
 }
 

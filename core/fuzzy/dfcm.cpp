@@ -153,7 +153,7 @@ FuzzyClustering<Real> cluster_dfcm(const Context& context, const Matrix<const Re
     if (std::cmp_less(distinct, params.min_clusters))
       throw InputError(concat("dfcm.min_clusters asks for ", params.min_clusters, ", but there are only ",
                               distinct, " distinct points"));
-    blocks = make_point_blocks(context.exec, points, weights, frame.map, weight_scale);
+    blocks = make_point_blocks(context, points, weights, frame.map, weight_scale);
   }
 
   StreamRun<Real> stream(context, points, weights, frame, blocks.weight_scale, params);

@@ -142,9 +142,17 @@ KOKKOS_FORCEINLINE_FUNCTION Nearest<Real> find_nearest(const PointBlocks<Real>& 
   return nearest;
 }
 
+/// The groups that hold the rank's own rows.
 template <class Real>
-Range group_range(const ExecSpace& exec, const PointBlocks<Real>& points) {
-  return range(exec, ceil_div(points.count, Group<Real>::points));
+Range own_groups(const ExecSpace& exec, const PointBlocks<Real>& points) {
+  return {exec, points.first_own / Group<Real>::points,
+          ceil_div(points.first_own + points.count, Group<Real>::points)};
+}
+
+/// The rank's groups in a sum over all ranks.
+template <class Real>
+Range summed_groups(const ExecSpace& exec, const PointBlocks<Real>& points) {
+  return {exec, points.first_summed / Group<Real>::points, ceil_div(points.end, Group<Real>::points)};
 }
 
 }  // namespace miniclust

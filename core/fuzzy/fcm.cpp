@@ -79,7 +79,7 @@ class Fcm {
         dimensions_(points.extent(1)) {
     Stage stage(context, "prepare");
     frame_ = fit_frame(context, points, params.scaling);
-    blocks_ = make_point_blocks(context.exec, points, weights, frame_.map,
+    blocks_ = make_point_blocks(context, points, weights, frame_.map,
                                 fit_weight_scale(context, weights, points.extent(0)));
     stage.record.bytes = 4.0 * static_cast<double>(points.size()) * sizeof(Real);
     const Snapshot* snapshot = context.observer->restored_checkpoint();

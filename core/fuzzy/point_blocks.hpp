@@ -29,14 +29,24 @@ double fit_weight_scale(const Context& context, const Vector<const Real>& weight
 
 /// A rank's points, in the frame, laid out for vector loads: blocks of `block` points, and within a
 /// block one column after another. The last block is filled up with points of weight 0.
+///
+/// Places from `first_own` hold the rank's own rows. Sums over all ranks take the places from `first_summed`,
+/// which begins a block, up to `end`.
 template <class Real>
 struct PointBlocks {
   static constexpr int block = on_gpu ? 1024 : 256;
+  /// Every span is a multiple of this.
+  static constexpr int least_span = on_gpu ? 512 : block;
 
   Vector<Real> values;
   Vector<Real> weights;  ///< A block of ones, then the blocks from `first_weighted` on.
   std::int64_t first_weighted = 0;
-  std::int64_t count = 0;
+  std::int64_t first_own = 0;
+  std::int64_t count = 0;  ///< Of the rank's own rows.
+  std::int64_t first_summed = 0;
+  std::int64_t end = 0;
+  GlobalId total = 0;     ///< The rows of all ranks.
+  int span = least_span;  ///< The summed places are RowSpans of this length.
   int dimensions = 0;
   double weight_scale = 1;  ///< What the caller's weights were multiplied by.
 
@@ -52,8 +62,13 @@ struct PointBlocks {
 
 /// `weights` may be empty.
 template <class Real>
-PointBlocks<Real> make_point_blocks(const ExecSpace& exec, const Matrix<const Real>& points,
+PointBlocks<Real> make_point_blocks(const Context& context, const Matrix<const Real>& points,
                                     const Vector<const Real>& weights, const Scaling& map,
                                     double weight_scale);
+
+/// Blocks for labels and memberships alone, which need no other rank.
+template <class Real>
+PointBlocks<Real> make_point_blocks(const ExecSpace& exec, const Matrix<const Real>& points,
+                                    const Scaling& map);
 
 }  // namespace miniclust

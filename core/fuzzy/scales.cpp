@@ -6,6 +6,8 @@ namespace miniclust {
 namespace {
 
 constexpr int least_part_panels = 8;
+/// Threads that fill a large GPU. The parts decide the rounding, so they follow neither device nor ranks.
+constexpr GlobalId filling_threads = 1 << 18;
 
 /// The scales of a group over the centres seen so far.
 template <class Real>
@@ -106,7 +108,7 @@ using TaggedRange = Kokkos::RangePolicy<ExecSpace, Kokkos::IndexType<std::int64_
 template <class Real>
 Matrix<Real> make_scales(const ExecSpace& exec, const PointBlocks<Real>& points, int clusters) {
   const auto padded = static_cast<std::int64_t>(points.values.size()) / points.dimensions;
-  const std::int64_t filling = exec.concurrency() / std::max<std::int64_t>(1, padded / Group<Real>::points);
+  const std::int64_t filling = filling_threads / ceil_div(points.total, Group<Real>::points);
   const std::int64_t parts =
       std::min<std::int64_t>(filling, clusters / (least_part_panels * centers_per_panel));
   return make_matrix<Real>(exec, "miniclust::iterate::scales", 2 * std::max<std::int64_t>(1, parts), padded);

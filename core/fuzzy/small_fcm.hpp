@@ -4,9 +4,9 @@
 // summaries of a stream. Centres are (clusters, d), row-major. The inner loops leave fusing to the compiler:
 // in the host code of a GPU build, Kokkos::fma is a library call.
 
-#include "core/fuzzy/crew.hpp"
 #include "core/fuzzy/membership.hpp"
 #include "core/fuzzy/validity.hpp"
+#include "core/parallel/crew.hpp"
 
 namespace miniclust {
 

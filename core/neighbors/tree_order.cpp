@@ -82,7 +82,7 @@ void make_keys(const ExecSpace& exec, const Matrix<const Real>& points, const Ve
 
 template <class Real>
 void sort_into_tree_order(const ExecSpace& exec, const Matrix<const Real>& points,
-                          const Vector<LocalId>& order) {
+                          const Vector<LocalId>& order, bool repeatable) {
   const std::size_t count = order.size();
   const auto keys = make_vector<std::uint32_t>(exec, "miniclust::tree::keys", count);
   const auto splits =
@@ -90,11 +90,13 @@ void sort_into_tree_order(const ExecSpace& exec, const Matrix<const Real>& point
   for (std::size_t block = std::bit_ceil(count); block > leaf_size; block /= 2) {
     choose_splits<Real>(exec, points, order, static_cast<std::int64_t>(block), splits);
     make_keys<Real>(exec, points, order, block, splits, keys);
-    halve_blocks(exec, keys, order, static_cast<std::int64_t>(block));
+    halve_blocks(exec, keys, order, static_cast<std::int64_t>(block), repeatable ? 1 : exec.concurrency());
   }
 }
 
-template void sort_into_tree_order(const ExecSpace&, const Matrix<const float>&, const Vector<LocalId>&);
-template void sort_into_tree_order(const ExecSpace&, const Matrix<const double>&, const Vector<LocalId>&);
+template void sort_into_tree_order(const ExecSpace&, const Matrix<const float>&, const Vector<LocalId>&,
+                                   bool);
+template void sort_into_tree_order(const ExecSpace&, const Matrix<const double>&, const Vector<LocalId>&,
+                                   bool);
 
 }  // namespace miniclust

@@ -98,7 +98,7 @@ void sort_each_block(const ExecSpace& exec, const Vector<Key>& keys, const Vecto
 }  // namespace
 
 void halve_blocks(const ExecSpace& exec, const Vector<std::uint32_t>& keys, const Vector<LocalId>& values,
-                  std::int64_t block) {
+                  std::int64_t block, int threads) {
   const std::int64_t count = keys.size();
   const std::int64_t blocks = ceil_div(count, block);
   if constexpr (on_gpu) {
@@ -107,7 +107,7 @@ void halve_blocks(const ExecSpace& exec, const Vector<std::uint32_t>& keys, cons
     if (block <= largest_team_block) return sort_each_block(exec, keys, values, block);
   }
   // One thread selects faster than a few can sort, but no faster than many.
-  if (on_gpu || 4 * blocks < exec.concurrency()) {
+  if (on_gpu || 4 * blocks < threads) {
     sort_by_key(exec, keys, values);
     return;
   }

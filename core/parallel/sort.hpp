@@ -13,8 +13,9 @@ void sort_by_key(const ExecSpace& exec, const Vector<Key>& keys, const Vector<Lo
 
 /// Within each run of `block` items, moves the `block / 2` least keys and their values to the front.
 /// Every key must be less than those of later runs. Values must differ and not be negative.
+/// A CPU suits its method to so many `threads`, and the order within the halves follows that.
 void halve_blocks(const ExecSpace& exec, const Vector<std::uint32_t>& keys, const Vector<LocalId>& values,
-                  std::int64_t block);
+                  std::int64_t block, int threads);
 
 /// An unsigned integer that orders as `value` does.
 KOKKOS_INLINE_FUNCTION std::uint32_t ordered_bits(float value) {

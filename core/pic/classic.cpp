@@ -3,6 +3,7 @@
 
 #include <array>
 
+#include "core/parallel/order_free_sum.hpp"
 #include "core/parallel/random.hpp"
 #include "core/parallel/stage.hpp"
 #include "core/pic/checkpoint.hpp"
@@ -28,17 +29,18 @@ struct Presence {
 template <class T>
 std::array<double, 2> count_and_mean(const Context& context, const Presence& presence,
                                      const Vector<T>& values) {
-  std::array<double, 2> sums{};
+  double count = 0;
+  OrderFreeSum total;
   Kokkos::parallel_reduce(
       "miniclust::classic::sum", range(context.exec, presence.degree.size()),
-      KOKKOS_LAMBDA(std::int64_t v, double& count, double& sum) {
-        const double rows = presence(v);
-        count += rows;
-        sum += rows * values(v);
+      KOKKOS_LAMBDA(std::int64_t v, double& rows, OrderFreeSum& sum) {
+        rows += presence(v);
+        sum += presence(v) * values(v);
       },
-      sums[0], sums[1]);
-  context.comm.all_reduce(std::span<double>(sums), Combine::sum);
-  return {sums[0], sums[1] / Kokkos::max(sums[0], 1.0)};
+      count, total);
+  count = context.comm.sum(count);
+  OrderFreeSum::all_reduce(context.comm, {&total, 1});
+  return {count, total.value() / Kokkos::max(count, 1.0)};
 }
 
 /// Sets u, and delta to v / mean as in the paper's line 6. Returns the rows that take part.

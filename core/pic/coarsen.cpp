@@ -1,6 +1,7 @@
 // Aggregation of a sparse graph. The coarse graph is the Galerkin one: an aggregate's degree and edges
 // are the sums of its members'.
 
+#include <cmath>
 #include <limits>
 
 #include "core/graph/components.hpp"
@@ -87,6 +88,33 @@ Arcs arcs_between(const Context& context, const SparseAffinity<Real>& graph,
   return arcs;
 }
 
+/// The aggregates' degrees, the same in any order of adding: each member's is rounded up to whole units,
+/// which the aggregate's largest member sets. `slot` is each member's aggregate in `halo`, and `members`
+/// counts all.
+Vector<double> add_degrees(const Context& context, const Halo& halo, const Vector<const LocalId>& slot,
+                           const Vector<const double>& member_degree, GlobalId members) {
+  const ExecSpace& exec = context.exec;
+  const auto degree = make_filled(exec, "miniclust::coarsen::degree", halo.slots(), 0.0);
+  Kokkos::parallel_for(
+      "miniclust::coarsen::largest_member", range(exec, slot.size()),
+      KOKKOS_LAMBDA(std::int64_t v) { raise_atomically(degree(slot(v)), member_degree(v)); });
+  halo.push(context, degree, Combine::max);
+  halo.pull(context, degree);
+  const double steps = std::ldexp(1.0, 61 - std::ilogb(members));
+  const auto units = make_filled<std::int64_t>(exec, "miniclust::coarsen::units", halo.slots(), 0);
+  Kokkos::parallel_for(
+      "miniclust::coarsen::add_members", range(exec, slot.size()), KOKKOS_LAMBDA(std::int64_t v) {
+        if (member_degree(v) <= 0) return;
+        const double share = member_degree(v) / degree(slot(v));
+        Kokkos::atomic_add(&units(slot(v)), static_cast<std::int64_t>(Kokkos::ceil(share * steps)));
+      });
+  halo.push(context, units, Combine::sum);
+  Kokkos::parallel_for(
+      "miniclust::coarsen::degree", range(exec, halo.owned()),
+      KOKKOS_LAMBDA(std::int64_t i) { degree(i) *= static_cast<double>(units(i)) / steps; });
+  return head(degree, halo.owned());
+}
+
 template <class Real>
 std::unique_ptr<CoarseLevel<Real>> aggregate(const Context& context, const SparseAffinity<Real>& graph) {
   const ExecSpace& exec = context.exec;
@@ -99,19 +127,14 @@ std::unique_ptr<CoarseLevel<Real>> aggregate(const Context& context, const Spars
   const Halo& halo = level->halo = Halo(context, groups.owned, groups.group, slot);
   const auto keys =
       make_filled(exec, "miniclust::coarsen::keys", halo.slots(), std::numeric_limits<GlobalId>::max());
-  const auto degree = make_filled(exec, "miniclust::coarsen::degree", halo.slots(), 0.0);
   const auto member_keys = graph.keys;
-  const auto member_degree = graph.degree;
   Kokkos::parallel_for(
-      "miniclust::coarsen::add_members", range(exec, graph.owned()), KOKKOS_LAMBDA(std::int64_t v) {
-        lower_atomically(keys(slot(v)), member_keys(v));
-        Kokkos::atomic_add(&degree(slot(v)), member_degree(v));
-      });
+      "miniclust::coarsen::least_key", range(exec, graph.owned()),
+      KOKKOS_LAMBDA(std::int64_t v) { lower_atomically(keys(slot(v)), member_keys(v)); });
   halo.push(context, keys, Combine::min);
-  halo.push(context, degree, Combine::sum);
-  level->affinity = std::make_unique<SparseAffinity<Real>>(context, head(keys, groups.owned),
-                                                           arcs_between(context, graph, groups.group),
-                                                           head(degree, groups.owned));
+  const Vector<double> degree = add_degrees(context, halo, slot, graph.degree, graph.halo.total());
+  level->affinity = std::make_unique<SparseAffinity<Real>>(
+      context, head(keys, groups.owned), arcs_between(context, graph, groups.group), degree);
   return level;
 }
 

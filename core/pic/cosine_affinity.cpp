@@ -42,6 +42,7 @@ class CosineAffinity final : public DenseAffinity<Real> {
     const std::vector<GlobalId> starts = context.comm.offsets(this->slots);
     this->keys =
         make_sequence(context.exec, "miniclust::cosine::keys", this->slots, starts[context.comm.rank()]);
+    lengths_.assign(features_.extent(1), std::sqrt(static_cast<double>(starts.back()) / 2));
     // A degree is a difference of sums of n terms. What is left of one that should be 0 is rounding.
     this->find_degrees(context,
                        4 * Kokkos::Experimental::epsilon_v<Real> * static_cast<double>(starts.back()));
@@ -59,12 +60,14 @@ class CosineAffinity final : public DenseAffinity<Real> {
 
  private:
   void product(const Context& context, const Matrix<Real>& x, const Matrix<Real>& y) const override {
-    const auto moments = sums_.cross_products<Real>(context, this->owned(), features_, x, {});
+    const auto moments = sums_.cross_products<Real>(context, this->owned(), {features_, lengths_},
+                                                    sums_.measure<Real>(context, this->owned(), x, {}), {});
     multiply_by_small<Real>(context.exec, this->owned(), features_, moments, y);
     remove_diagonal(context.exec, features_, x, y);
   }
 
   Matrix<Real> features_;
+  std::vector<double> lengths_;  ///< No column of the features is longer than the first.
   mutable RowSums sums_;
 };
 

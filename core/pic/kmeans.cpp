@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/parallel/fixed_point.hpp"
 #include "core/parallel/kmeans_plus_plus.hpp"
 #include "core/parallel/simd.hpp"
 #include "core/pic/tall.hpp"
@@ -23,6 +24,7 @@ struct Assignment {
   Vector<Label> labels;
   Vector<Real> costs;    ///< (padded rows) Squared distances from the nearest centre; negated if ambiguous.
   Matrix<Real> centers;  ///< (clusters, d)
+  SumGrid grid;          ///< For the sums of the coordinates.
 };
 
 template <class Real>
@@ -96,7 +98,7 @@ void add_members(const ExecSpace& exec, const Runs& runs, const Assignment<Real>
         for (std::int64_t i = runs.begin(run); i < end; i += runs.step()) {
           if (from.labels(i) == noise_label) continue;
           double* totals = runs.totals + (run * clusters + from.labels(i)) * width;
-          for (int j = lane; j < dimensions; j += stride) totals[j] += from.points(i, j);
+          for (int j = lane; j < dimensions; j += stride) totals[j] += from.grid(from.points(i, j));
           const auto add = [&](int extra, double value) {
             if (!on_gpu || lane == dimensions + extra) totals[dimensions + extra] += value;
           };
@@ -126,7 +128,8 @@ class Lloyd {
                    weights,
                    make_vector<Label>(exec, "miniclust::kmeans::labels", points.extent(0)),
                    make_vector<Real>(exec, "miniclust::kmeans::costs", axes.extent(1)),
-                   make_matrix<Real>(exec, "miniclust::kmeans::centers", clusters, points.extent(1))};
+                   make_matrix<Real>(exec, "miniclust::kmeans::centers", clusters, points.extent(1)),
+                   SumGrid(context.comm.sum(static_cast<double>(points.extent(0))))};
   }
 
   [[nodiscard]] Vector<Label> labels() const { return assignment_.labels; }
@@ -140,7 +143,8 @@ class Lloyd {
     copy_to_device(context_.exec, rounded.data(), assignment_.centers);
     assign(context_.exec, assignment_, clusters);
     const std::size_t width = dimensions + extras;
-    add_members(context_.exec, sums_.begin(context_.exec, rows, clusters * width), assignment_, clusters);
+    add_members(context_.exec, sums_.begin(context_.exec, rows, std::vector<double>(clusters * width)),
+                assignment_, clusters);
     const std::vector<double> totals = sums_.finish(context_);
     ++work_.iterations;
     work_.flops += static_cast<double>(assignment_.points.size()) * (3 * clusters + 1);
@@ -178,7 +182,8 @@ KmeansResult kmeans(const Context& context, const Matrix<const Real>& points,
        kmeans_plus_plus(context, points, weights, clusters, seed, restarts)) {
     Solution trial{seeding};
     for (int step = 0; step < trial_steps; ++step) trial = lloyd.step(trial.centers);
-    // The margin keeps rounding, which varies with the ranks, from choosing between equal solutions.
+    // The margin keeps the costs' rounding, which varies with the ranks, from choosing between equal
+    // solutions.
     if (best.centers.empty() || trial.cost < (1 - least_gain) * best.cost) best = trial;
   }
   for (int step = 0; step < max_steps; ++step) {

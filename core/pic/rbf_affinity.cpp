@@ -4,9 +4,11 @@
 #include <bit>
 
 #include "core/neighbors/neighbor_graph.hpp"
+#include "core/neighbors/tree_order.hpp"
 #include "core/parallel/columns.hpp"
 #include "core/parallel/errors.hpp"
 #include "core/parallel/power.hpp"
+#include "core/parallel/sort.hpp"
 #include "core/parallel/stage.hpp"
 
 namespace miniclust {
@@ -34,8 +36,24 @@ struct Tiles {
   }
 };
 
+/// The slots of all points in a tree order that no rank or thread count changes, since it decides the
+/// rounding.
 template <class Real>
-Tiles<Real> make_tiles(const ExecSpace& exec, const Matrix<Real>& points, double width) {
+Vector<LocalId> order_slots(const ExecSpace& exec, const Matrix<Real>& points, const Vector<GlobalId>& rows) {
+  const auto keys = make_vector<std::uint64_t>(exec, "miniclust::rbf::rows", rows.size());
+  Kokkos::deep_copy(exec, keys, rows);
+  const auto by_row = make_sequence<LocalId>(exec, "miniclust::rbf::by_row", rows.size());
+  sort_by_key(exec, keys, by_row);
+  // The tree breaks ties by the points' numbers, so those must not be the slots.
+  const auto order = make_sequence<LocalId>(exec, "miniclust::rbf::order", rows.size());
+  sort_into_tree_order<Real>(exec, gather(exec, "miniclust::rbf::points", points, by_row), order,
+                             /*repeatable=*/true);
+  return gather(exec, "miniclust::rbf::order", by_row, order);
+}
+
+template <class Real>
+Tiles<Real> make_tiles(const ExecSpace& exec, const Matrix<Real>& points, const Vector<LocalId>& order,
+                       double width) {
   const std::int64_t count = points.extent(0);
   const std::int64_t dimensions = points.extent(1);
   const std::int64_t tiles = ceil_div(count, tile);
@@ -51,7 +69,7 @@ Tiles<Real> make_tiles(const ExecSpace& exec, const Matrix<Real>& points, double
         Real low = Kokkos::Experimental::finite_max_v<Real>;
         Real high = -low;
         for (std::int64_t i = t * tile; i < (t + 1) * tile; ++i) {
-          const double scaled = unit * points(Kokkos::min(i, count - 1), j);
+          const double scaled = unit * points(order(Kokkos::min(i, count - 1)), j);
           const auto value = static_cast<Real>(Kokkos::fmax(-largest, Kokkos::fmin(scaled, largest)));
           result.coordinates(j, i) = value;
           low = Kokkos::min(low, value);
@@ -64,12 +82,12 @@ Tiles<Real> make_tiles(const ExecSpace& exec, const Matrix<Real>& points, double
 }
 
 template <class Real>
-double count_near_pairs(const ExecSpace& exec, const Tiles<Real>& tiles, std::int64_t target_tiles) {
+double count_near_pairs(const ExecSpace& exec, const Tiles<Real>& tiles, RowRange mine) {
   double pairs = 0;
   Kokkos::parallel_reduce(
-      "miniclust::rbf::count_pairs", range(exec, target_tiles * tiles.count()),
+      "miniclust::rbf::count_pairs", range(exec, mine.count * tiles.count()),
       KOKKOS_LAMBDA(std::int64_t item, double& sum) {
-        sum += tiles.are_near(item / tiles.count(), item % tiles.count()) ? tile * tile : 0;
+        sum += tiles.are_near(mine.first + item / tiles.count(), item % tiles.count()) ? tile * tile : 0;
       },
       pairs);
   return pairs;
@@ -85,13 +103,14 @@ struct TileProduct {
   static constexpr int items_per_tile = tile / (packs * lanes);
 
   Tiles<Real> tiles;
-  const Real* x;  ///< (whole tiles, vectors) Times each source's copies; zeros in the padding.
-  Real* sums;     ///< (slices, vectors, targets), zeroed.
+  const Real* x;            ///< (whole tiles, vectors) Times each source's copies; zeros in the padding.
+  Real* sums;               ///< (slices, vectors, targets), zeroed.
+  std::int64_t first_tile;  ///< Of the targets.
   std::int64_t targets;
   int slices;
 
   KOKKOS_FUNCTION void operator()(std::int64_t item) const {
-    const std::int64_t home = item / items_per_tile / slices;
+    const std::int64_t home = first_tile + item / items_per_tile / slices;
     const std::int64_t slice = item / items_per_tile % slices;
     const std::int64_t target = home * tile + item % items_per_tile * packs * lanes;
     for (std::int64_t source = slice; source < tiles.count(); source += slices) {
@@ -160,51 +179,62 @@ struct TileProduct {
     for (int v = 0; v < vectors; ++v) {
       MINICLUST_UNROLL
       for (int p = 0; p < packs; ++p) {
-        Real* total = sums + (slice * vectors + v) * targets + target + p * lanes;
+        Real* total = sums + (slice * vectors + v) * targets + (target - first_tile * tile) + p * lanes;
         store_pack(load_pack(total) + sum[v][p], total);
       }
     }
   }
 };
 
+/// A rank computes the rows of its share of the tiles, which are not those of its own vertices.
 template <class Real>
 struct Product {
   Tiles<Real> tiles;
+  RowRange my_tiles;
+  Vector<const LocalId> order;    ///< (slots) The slot at each place of the tiles.
   Vector<const GlobalId> copies;  ///< (slots)
+  Vector<LocalId> result_slot;    ///< (owned) Each vertex's row of `results`.
   Vector<Real> staged;
   Vector<Real> sums;
-  std::int64_t owned = 0;
+  Vector<Real> results;
   int slices = 1;
 };
 
-/// Columns `first` to `first + vectors` of y = A x.
+/// Columns `first` to `first + vectors` of y = A x. `result_halo` is over the places of the tiles.
 template <int vectors, class Real>
-void multiply_columns(const ExecSpace& exec, const Product<Real>& work, const Matrix<Real>& x,
-                      const Matrix<Real>& y, int first) {
+void multiply_columns(const Context& context, const Product<Real>& work, const Halo& result_halo,
+                      const Matrix<Real>& x, const Matrix<Real>& y, int first) {
   using Kernel = TileProduct<Real, vectors>;
+  const ExecSpace& exec = context.exec;
   const std::int64_t slots = work.copies.size();
-  const std::int64_t target_tiles = ceil_div(work.owned, tile);
-  const std::int64_t targets = target_tiles * tile;
+  const std::int64_t targets = work.my_tiles.count * tile;
   const Real unit = std::exp2(-cut_exponent<Real>);
   Kokkos::parallel_for(
       "miniclust::rbf::stage", range(exec, work.tiles.count() * tile * vectors),
       KOKKOS_LAMBDA(std::int64_t i) {
-        const std::int64_t slot = i / vectors;
-        work.staged(i) =
-            slot < slots ? static_cast<Real>(work.copies(slot)) * x(slot, first + i % vectors) : 0;
+        const LocalId slot = i / vectors < slots ? work.order(i / vectors) : -1;
+        work.staged(i) = slot >= 0 ? static_cast<Real>(work.copies(slot)) * x(slot, first + i % vectors) : 0;
       });
   Kokkos::deep_copy(exec, head(work.sums, work.slices * vectors * targets), 0);
-  Kokkos::parallel_for("miniclust::rbf::product",
-                       range(exec, target_tiles * work.slices * Kernel::items_per_tile),
-                       Kernel{work.tiles, work.staged.data(), work.sums.data(), targets, work.slices});
   Kokkos::parallel_for(
-      "miniclust::rbf::add_slices", range(exec, work.owned), KOKKOS_LAMBDA(std::int64_t i) {
+      "miniclust::rbf::product", range(exec, work.my_tiles.count * work.slices * Kernel::items_per_tile),
+      Kernel{work.tiles, work.staged.data(), work.sums.data(), work.my_tiles.first, targets, work.slices});
+  const Matrix<Real> results(work.results.data(), result_halo.slots(), vectors);
+  Kokkos::parallel_for(
+      "miniclust::rbf::add_slices", range(exec, result_halo.owned()), KOKKOS_LAMBDA(std::int64_t i) {
         for (int v = 0; v < vectors; ++v) {
           Real sum = 0;
           for (int slice = 0; slice < work.slices; ++slice)
             sum += work.sums((slice * vectors + v) * targets + i);
-          y(i, first + v) = unit * sum + static_cast<Real>(work.copies(i) - 1) * x(i, first + v);
+          results(i, v) = unit * sum;
         }
+      });
+  result_halo.pull(context, results);
+  Kokkos::parallel_for(
+      "miniclust::rbf::add_copies", range(exec, work.result_slot.size()), KOKKOS_LAMBDA(std::int64_t i) {
+        for (int v = 0; v < vectors; ++v)
+          y(i, first + v) =
+              results(work.result_slot(i), v) + static_cast<Real>(work.copies(i) - 1) * x(i, first + v);
       });
 }
 
@@ -213,24 +243,36 @@ class RbfAffinity final : public DenseAffinity<Real> {
  public:
   RbfAffinity(const Context& context, const PointSet<Real>& set, double width) {
     const ExecSpace& exec = context.exec;
-    check_local_count(context.comm, set.total_vertices);
-    halo_ = Halo(context, set.rows.size(),
-                 make_sequence<GlobalId>(exec, "miniclust::rbf::all", set.total_vertices),
-                 make_vector<LocalId>(exec, "miniclust::rbf::slots", set.total_vertices));
+    const GlobalId total = set.total_vertices;
+    check_local_count(context.comm, total);
+    halo_ = Halo(context, set.rows.size(), make_sequence<GlobalId>(exec, "miniclust::rbf::all", total),
+                 make_vector<LocalId>(exec, "miniclust::rbf::slots", total));
     this->keys = set.rows;
     this->copies = set.multiplicity;
     this->slots = halo_.slots();
-    work_.tiles = make_tiles(exec, halo_.with_ghosts(context, set.points), width);
+    const Matrix<Real> points = halo_.with_ghosts(context, set.points);
+    const Vector<LocalId> order = order_slots(exec, points, halo_.with_ghosts(context, set.rows));
+    work_.order = order;
+    work_.tiles = make_tiles(exec, points, order, width);
     work_.copies = halo_.with_ghosts(context, set.multiplicity);
-    work_.owned = this->owned();
-    // Few targets do not fill a GPU, so the sources are split as well.
-    const std::int64_t target_tiles = ceil_div(work_.owned, tile);
-    const std::int64_t items = std::max<std::int64_t>(1, target_tiles * TileProduct<Real, 1>::items_per_tile);
+
+    const RowRange mine = work_.my_tiles =
+        even_share(work_.tiles.count(), context.comm.rank(), context.comm.size());
+    const auto places = make_vector<GlobalId>(exec, "miniclust::rbf::places", this->owned());
+    Kokkos::deep_copy(exec, places, head(inverse_permutation(exec, order), this->owned()));
+    work_.result_slot = make_vector<LocalId>(exec, "miniclust::rbf::result_slot", this->owned());
+    result_halo_ =
+        Halo(context, std::min(total, (mine.first + mine.count) * tile) - std::min(total, mine.first * tile),
+             places, work_.result_slot);
+    // Few targets do not fill a GPU, so the sources are split as well, alike on any rank count.
+    constexpr std::int64_t filling_threads = on_gpu ? 1 << 18 : 64;
+    const std::int64_t items = work_.tiles.count() * TileProduct<Real, 1>::items_per_tile;
     work_.slices =
-        static_cast<int>(std::clamp<std::int64_t>(exec.concurrency() / items, 1, work_.tiles.count()));
+        static_cast<int>(std::clamp<std::int64_t>(filling_threads / items, 1, work_.tiles.count()));
     work_.staged = make_vector<Real>(exec, "miniclust::rbf::staged", work_.tiles.count() * tile * 8);
-    work_.sums = make_vector<Real>(exec, "miniclust::rbf::sums", work_.slices * target_tiles * tile * 8);
-    pairs_ = count_near_pairs(exec, work_.tiles, target_tiles);
+    work_.sums = make_vector<Real>(exec, "miniclust::rbf::sums", work_.slices * mine.count * tile * 8);
+    work_.results = make_vector<Real>(exec, "miniclust::rbf::results", std::size_t{8} * result_halo_.slots());
+    pairs_ = count_near_pairs(exec, work_.tiles, mine);
     this->find_degrees(context, Kokkos::Experimental::norm_min_v<Real>);
   }
 
@@ -243,12 +285,13 @@ class RbfAffinity final : public DenseAffinity<Real> {
  private:
   void product(const Context& context, const Matrix<Real>& x, const Matrix<Real>& y) const override {
     halo_.pull(context, x);
-    if (x.extent(1) == 1) return multiply_columns<1>(context.exec, work_, x, y, 0);
+    if (x.extent(1) == 1) return multiply_columns<1>(context, work_, result_halo_, x, y, 0);
     for (int first = 0; first < x.extent_int(1); first += 8)
-      multiply_columns<8>(context.exec, work_, x, y, first);
+      multiply_columns<8>(context, work_, result_halo_, x, y, first);
   }
 
   Halo halo_;
+  Halo result_halo_;
   Product<Real> work_;
   double pairs_ = 0;  ///< In the tiles that are not skipped.
 };

@@ -1,6 +1,7 @@
 #include "core/pic/sparse_affinity.hpp"
 
 #include "core/parallel/columns.hpp"
+#include "core/parallel/fixed_point.hpp"
 
 namespace miniclust {
 namespace {
@@ -93,7 +94,8 @@ SortedArcs sort_arcs(const ExecSpace& exec, const Halo& halo, const Vector<const
   return sorted;
 }
 
-/// Fills the rows of `graph`, and its degrees unless it has them.
+/// Fills the rows of `graph`, and its degrees unless it has them. The ranks decide whether an edge comes as
+/// one arc or as two halves, and in what order a coarse graph's repeats come. Neither changes a bit.
 template <class Real>
 void compress(const ExecSpace& exec, const SortedArcs& arcs, const Vector<const LocalId>& targets,
               const Vector<const double>& weights, SparseAffinity<Real>& graph) {
@@ -121,14 +123,20 @@ void compress(const ExecSpace& exec, const SortedArcs& arcs, const Vector<const 
   Kokkos::parallel_for(
       "miniclust::sparse_affinity::fill", range(exec, rows), KOKKOS_LAMBDA(std::int64_t row) {
         const LocalId end = arcs.ends(row);
-        double sum = 0;
-        for (LocalId i = arcs.begin(row); i < end && !has_degree; ++i) sum += weights(arcs.arc(i));
-        if (!has_degree) degree(row) = sum;
+        const SumGrid grid = has_degree ? SumGrid(degree(row)) : SumGrid();
+        const auto add_repeats = [&](LocalId& i) {
+          double sum = 0;
+          for (const LocalId target = targets(arcs.arc(i)); i < end && targets(arcs.arc(i)) == target; ++i)
+            sum += grid(weights(arcs.arc(i)));
+          return sum;
+        };
+        double total = has_degree ? degree(row) : 0;
+        for (LocalId i = arcs.begin(row); i < end && !has_degree;) total += add_repeats(i);
+        degree(row) = total;
         LocalId place = starts(row);
         for (LocalId i = arcs.begin(row); i < end; ++place) {
-          const LocalId target = columns(place) = targets(arcs.arc(i));
-          for (sum = 0; i < end && targets(arcs.arc(i)) == target; ++i) sum += weights(arcs.arc(i));
-          values(place) = static_cast<Real>(sum / degree(row));
+          columns(place) = targets(arcs.arc(i));
+          values(place) = static_cast<Real>(add_repeats(i) / total);
         }
         for (; place < starts(row + 1); ++place) {
           columns(place) = static_cast<LocalId>(row);
@@ -201,7 +209,7 @@ void advance_columns(const ExecSpace& exec, const SparseAffinity<Real>& graph, c
 
 template <class Real>
 SparseAffinity<Real>::SparseAffinity(const Context& context, const Vector<const GlobalId>& vertex_keys,
-                                     Arcs arcs, const Vector<double>& loop_degree) {
+                                     Arcs&& arcs, const Vector<double>& loop_degree) {
   this->keys = vertex_keys;
   this->degree = loop_degree;
   check_local_count(context.comm, static_cast<GlobalId>(arcs.from.size()));
@@ -214,6 +222,7 @@ SparseAffinity<Real>::SparseAffinity(const Context& context, const Vector<const 
   const SortedArcs sorted = sort_arcs(context.exec, halo, with_ghosts(context, halo, vertex_keys),
                                       std::exchange(arcs.from, {}), targets);
   compress(context.exec, sorted, targets, arcs.weight, *this);
+  mean_row = context.comm.sum(entries) / std::max<GlobalId>(1, halo.total());
 }
 
 template <class Real>

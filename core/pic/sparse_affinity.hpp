@@ -30,8 +30,9 @@ template <class Real>
 class SparseAffinity final : public Affinity<Real> {
  public:
   /// This rank owns one vertex for each of `vertex_keys`. Repeated arcs add up. The degrees are
-  /// `loop_degree`, which counts self-loops too, or without it the sums of the arcs.
-  SparseAffinity(const Context& context, const Vector<const GlobalId>& vertex_keys, Arcs arcs,
+  /// `loop_degree`, which counts self-loops too, or without it the sums of the arcs. The arcs are
+  /// freed as they are used, which passing them by value would not do: Kokkos 4 copies a view that is moved.
+  SparseAffinity(const Context& context, const Vector<const GlobalId>& vertex_keys, Arcs&& arcs,
                  const Vector<double>& loop_degree = {});
 
   /// Only for a graph without self-loops.
@@ -41,10 +42,11 @@ class SparseAffinity final : public Affinity<Real> {
   [[nodiscard]] std::unique_ptr<CoarseLevel<Real>> coarsen(const Context& context) const override;
 
   Halo halo;
-  std::int64_t entries = 0;  ///< Without the padding.
-  Vector<LocalId> starts;    ///< (owned + 1)
-  Vector<LocalId> columns;   ///< (padded entries) Slots of `halo`.
-  Vector<Real> values;       ///< (padded entries) Weights over the row's degree.
+  std::int64_t entries = 0;   ///< Without the padding.
+  std::int64_t mean_row = 0;  ///< Its entries, over all ranks.
+  Vector<LocalId> starts;     ///< (owned + 1)
+  Vector<LocalId> columns;    ///< (padded entries) Slots of `halo`.
+  Vector<Real> values;        ///< (padded entries) Weights over the row's degree.
 };
 
 /// The global number of the vertex in a slot of `halo`, for use in kernels.

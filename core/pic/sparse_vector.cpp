@@ -2,6 +2,8 @@
 
 #include <KokkosSparse_CrsMatrix.hpp>
 #include <KokkosSparse_spmv.hpp>
+#include <algorithm>
+#include <bit>
 
 #include "core/pic/sparse_affinity.hpp"
 
@@ -14,7 +16,11 @@ void SparseAffinity<Real>::multiply(const Context& context, const Vector<Real>& 
   halo.pull(context, x);
   const Csr matrix("miniclust::sparse_affinity::matrix", halo.owned(), halo.slots(), values.size(), values,
                    starts, columns);
-  KokkosSparse::spmv(context.exec, "N", Real{1}, matrix, x, Real{0}, head(y, halo.owned()));
+  // A GPU's threads for a row decide the rounding. The library would choose them from this rank's rows alone.
+  KokkosSparse::SPMVHandle<ExecSpace, Csr, Vector<Real>, Vector<Real>> handle(KokkosSparse::SPMV_NATIVE);
+  if (on_gpu)
+    handle.vector_length = static_cast<int>(std::bit_ceil(std::min<std::uint64_t>(mean_row / 6 + 1, 32)));
+  KokkosSparse::spmv(context.exec, &handle, "N", Real{1}, matrix, x, Real{0}, head(y, halo.owned()));
 }
 
 template void SparseAffinity<float>::multiply(const Context&, const Vector<float>&,

@@ -1,5 +1,6 @@
 #include "core/pic/subspace.hpp"
 
+#include "core/parallel/order_free_sum.hpp"
 #include "core/parallel/random.hpp"
 #include "core/parallel/ritz.hpp"
 
@@ -11,17 +12,18 @@ constexpr std::uint64_t start_draws = 0x91c2;
 /// Fills `mass`, and returns how many vertices have any.
 GlobalId find_masses(const Context& context, const Vector<const double>& degree,
                      const Vector<const GlobalId>& copies, const Vector<double>& mass) {
-  double total = 0;
+  OrderFreeSum masses;
   GlobalId active = 0;
   Kokkos::parallel_reduce(
       "miniclust::subspace::total_mass", range(context.exec, mass.size()),
-      KOKKOS_LAMBDA(std::int64_t v, double& sum, GlobalId& count) {
+      KOKKOS_LAMBDA(std::int64_t v, OrderFreeSum& sum, GlobalId& count) {
         mass(v) = degree(v) * (copies.extent(0) > 0 ? static_cast<double>(copies(v)) : 1);
         sum += mass(v);
         count += mass(v) > 0 ? 1 : 0;
       },
-      total, active);
-  total = context.comm.sum(total);
+      masses, active);
+  OrderFreeSum::all_reduce(context.comm, {&masses, 1});
+  const double total = masses.value();
   Kokkos::parallel_for(
       "miniclust::subspace::scale_mass", range(context.exec, total > 0 ? mass.size() : 0),
       KOKKOS_LAMBDA(std::int64_t v) { mass(v) /= total; });
@@ -80,9 +82,14 @@ void Subspace<Real>::filter_step(const Filter& filter, int done) {
 }
 
 template <class Real>
-std::vector<double> Subspace<Real>::inner_products(const Matrix<Real>& a, const Matrix<Real>& b) {
-  const auto entries = static_cast<double>(affinity_.owned() * a.extent(1));
-  work_.flops += 2 * entries * a.extent_int(1);
+Tall<Real> Subspace<Real>::measured(const Matrix<Real>& block) {
+  return sums_.measure<Real>(context_, affinity_.owned(), block, mass_);
+}
+
+template <class Real>
+std::vector<double> Subspace<Real>::inner_products(const Tall<Real>& a, const Tall<Real>& b) {
+  const auto entries = static_cast<double>(affinity_.owned() * vectors.extent(1));
+  work_.flops += 2 * entries * vectors.extent_int(1);
   work_.bytes += 2 * entries * sizeof(Real);
   return sums_.cross_products<Real>(context_, affinity_.owned(), a, b, mass_);
 }
@@ -90,8 +97,10 @@ std::vector<double> Subspace<Real>::inner_products(const Matrix<Real>& a, const 
 template <class Real>
 std::vector<double> Subspace<Real>::rayleigh_ritz() {
   advance(0, -1, true);  // The velocity becomes L x.
-  const std::vector<double> gram = inner_products(vectors, vectors);
-  const RitzPairs pairs = find_ritz_pairs(gram, inner_products(vectors, velocity), vectors.extent_int(1));
+  const Tall<Real> block = measured(vectors);
+  const std::vector<double> gram = inner_products(block, block);
+  const RitzPairs pairs =
+      find_ritz_pairs(gram, inner_products(block, measured(velocity)), vectors.extent_int(1));
   multiply_by_small<Real>(context_.exec, affinity_.owned(), vectors, pairs.rotation, next_);
   std::swap(vectors, next_);
   return pairs.values;
@@ -99,8 +108,9 @@ std::vector<double> Subspace<Real>::rayleigh_ritz() {
 
 template <class Real>
 std::vector<double> Subspace<Real>::angles_from_previous() {
-  const std::vector<double> cosines = inner_products(previous, vectors);
-  std::vector<double> sines(vectors.extent(1), 1.0);
+  const std::vector<double> ones(vectors.extent(1), 1.0);
+  const std::vector<double> cosines = inner_products({previous, ones}, {vectors, ones});
+  std::vector<double> sines = ones;
   for (std::size_t i = 0; i < cosines.size(); ++i) sines[i % sines.size()] -= cosines[i] * cosines[i];
   for (double& sine : sines) sine = std::sqrt(Kokkos::max(sine, 0.0));
   return sines;

@@ -49,7 +49,8 @@ class Subspace {
 
  private:
   void advance(double shift, double gain, bool from_rest);
-  std::vector<double> inner_products(const Matrix<Real>& a, const Matrix<Real>& b);
+  Tall<Real> measured(const Matrix<Real>& block);
+  std::vector<double> inner_products(const Tall<Real>& a, const Tall<Real>& b);
 
   const Context& context_;
   const Affinity<Real>& affinity_;

@@ -1,8 +1,10 @@
 #include "core/pic/tall.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/parallel/columns.hpp"
+#include "core/parallel/fixed_point.hpp"
 
 namespace miniclust {
 namespace {
@@ -29,6 +31,47 @@ void multiply_columns(const ExecSpace& exec, std::int64_t rows, const Matrix<con
       });
 }
 
+/// Rows that a thread takes at a time.
+constexpr int batch = on_gpu ? 4 : 16;
+
+/// An item owns `count` columns of one run's totals on a GPU, and all on a CPU.
+template <int count, class Real>
+void add_squares(const ExecSpace& exec, const Runs& runs, const Matrix<const Real>& a,
+                 const Vector<const double>& weights) {
+  const int width = a.extent_int(1);
+  const int across = on_gpu ? width / count : 1;
+  Kokkos::parallel_for(
+      "miniclust::tall::squares", range(exec, runs.count * across), KOKKOS_LAMBDA(std::int64_t item) {
+        const std::int64_t run = item / across;
+        const std::int64_t end = runs.end(run);
+        const std::int64_t stretch = 4 * batch * runs.step();
+        for (std::int64_t first = runs.begin(run); first < end; first += stretch) {
+          for (auto j = static_cast<int>(item % across * count); j < width; j += across * count) {
+            using Part = Columns<double, count>;
+            typename Part::Unit sum[Part::units] = {};
+            for (std::int64_t row = first; row < Kokkos::min(first + stretch, end); row += runs.step()) {
+              const double weight = weights.extent(0) > 0 ? weights(row) : 1;
+              const auto& values = read_columns<count>(a.data(), row * width + j);
+              Part wide;
+              for (int c = 0; c < count; ++c) wide.at[c] = values.at[c];
+              MINICLUST_UNROLL
+              for (int u = 0; u < Part::units; ++u) sum[u] += weight * wide.unit(u) * wide.unit(u);
+            }
+            auto& totals = columns_at<count>(runs.totals, run * width + j);
+            MINICLUST_UNROLL
+            for (int u = 0; u < Part::units; ++u) totals.unit(u) += sum[u];
+          }
+        }
+      });
+}
+
+/// `value` with its last bit set, so that no product with it lies halfway between two points of a SumGrid.
+/// The addition keeps a zero from becoming subnormal.
+KOKKOS_FORCEINLINE_FUNCTION double make_odd(double value) {
+  return Kokkos::bit_cast<double>(Kokkos::bit_cast<std::uint64_t>(value + 1e-250) | 1U);
+}
+
+/// The totals start from their grids' offsets, so one FMA both rounds a term and adds it.
 /// An item owns `count` columns of one run's totals: in one row of them on a GPU, and in all on a CPU.
 /// It takes the run's rows in batches that stay in the cache.
 template <int count, class Real>
@@ -41,13 +84,14 @@ void add_cross_products(const ExecSpace& exec, const Runs& runs, const Matrix<co
   Kokkos::parallel_for(
       "miniclust::tall::cross_products", range(exec, runs.count * down * across),
       KOKKOS_LAMBDA(std::int64_t item) {
-        constexpr int batch = on_gpu ? 4 : 16;
+        constexpr int lanes = count == 1 ? 1 : pack_width<double>;
+        using Lanes = std::conditional_t<count == 1, double, Pack<double>>;
         const std::int64_t run = item / (down * across);
         const auto place = static_cast<int>(item - run * down * across);
         for (std::int64_t first = runs.begin(run); first < runs.end(run); first += batch * runs.step()) {
           for (int j = place % across * count; j < width; j += across * count) {
             const Real* left[batch];
-            using Part = Columns<double, count>;
+            using Part = Kokkos::Array<Lanes, count / lanes>;
             Part right[batch];
             MINICLUST_UNROLL
             for (int r = 0; r < batch; ++r) {
@@ -56,28 +100,35 @@ void add_cross_products(const ExecSpace& exec, const Runs& runs, const Matrix<co
               const double weight = !inside ? 0 : weights.extent(0) > 0 ? weights(row) : 1;
               const auto& values = read_columns<count>(b.data(), row * width + j);
               left[r] = &a(row, 0);
-              for (int c = 0; c < count; ++c) right[r].at[c] = weight * values.at[c];
+              Kokkos::Array<double, count> weighted;
+              for (int c = 0; c < count; ++c) weighted[c] = make_odd(weight * values.at[c]);
+              right[r] = Kokkos::bit_cast<Part>(weighted);
             }
             for (int i = place / across; i < height; i += down) {
               const std::int64_t total = (run * height + i) * width + j;
-              const auto& before = read_columns<count>(runs.totals, total);
-              typename Part::Unit sum[Part::units] = {};
+              auto sum = Kokkos::bit_cast<Part>(read_columns<count>(runs.totals, total));
               MINICLUST_UNROLL
               for (int r = 0; r < batch; ++r) {
-                const double factor = left[r][i];
+                const Lanes factor(double{left[r][i]});
                 MINICLUST_UNROLL
-                for (int u = 0; u < Part::units; ++u) sum[u] += factor * right[r].unit(u);
+                for (int p = 0; p < count / lanes; ++p) sum[p] = Kokkos::fma(factor, right[r][p], sum[p]);
               }
-              MINICLUST_UNROLL
-              for (int u = 0; u < Part::units; ++u) sum[u] += before.unit(u);
-              write_columns(columns_at<count>(runs.totals, total), sum);
+              columns_at<count>(runs.totals, total) = Kokkos::bit_cast<Columns<double, count>>(sum);
             }
           }
         }
       });
 }
 
-void add_runs(const ExecSpace& exec, const double* totals, std::int64_t runs, const Vector<double>& sums) {
+void start_runs(const ExecSpace& exec, const Runs& runs, const Vector<const double>& offsets) {
+  const std::int64_t outputs = offsets.size();
+  Kokkos::parallel_for(
+      "miniclust::tall::start_runs", range(exec, runs.count * outputs),
+      KOKKOS_LAMBDA(std::int64_t i) { runs.totals[i] = offsets(i % outputs); });
+}
+
+void add_runs(const ExecSpace& exec, const double* totals, std::int64_t runs, const double* offsets,
+              const Vector<double>& sums) {
   const std::int64_t outputs = sums.size();
   Kokkos::parallel_for(
       "miniclust::tall::add_runs", Teams(exec, static_cast<int>(outputs), on_gpu ? 256 : 1),
@@ -86,41 +137,61 @@ void add_runs(const ExecSpace& exec, const double* totals, std::int64_t runs, co
         double sum = 0;
         Kokkos::parallel_reduce(
             Kokkos::TeamThreadRange(team, runs),
-            [&](std::int64_t run, double& part) { part += totals[run * outputs + output]; }, sum);
+            [&](std::int64_t run, double& part) { part += totals[run * outputs + output] - offsets[output]; },
+            sum);
         if (team.team_rank() == 0) sums(output) = sum;
       });
 }
 
 }  // namespace
 
-Runs RowSums::begin(const ExecSpace& exec, std::int64_t rows, std::int64_t outputs) {
+Runs RowSums::begin(const ExecSpace& exec, std::int64_t rows, const std::vector<double>& offsets) {
   constexpr std::int64_t most_totals = 1 << 20;
+  const std::int64_t outputs = std::ssize(offsets);
   const std::int64_t most_runs = std::min<std::int64_t>(exec.concurrency(), most_totals / outputs);
   runs_ = std::max<std::int64_t>(1, std::min(on_gpu ? most_runs : exec.concurrency(), rows / 16));
   outputs_ = outputs;
-  const auto needed = static_cast<std::size_t>((runs_ + 1) * outputs);
+  const auto needed = static_cast<std::size_t>((runs_ + 2) * outputs);
   if (space_.size() < needed) space_ = make_vector<double>(exec, "miniclust::tall::totals", needed);
-  Kokkos::deep_copy(exec, head(space_, runs_ * outputs), 0.0);
-  return {rows, runs_, space_.data()};
+  copy_to_device(exec, offsets.data(), head(space_, outputs));
+  const Runs runs{rows, runs_, space_.data() + 2 * outputs};
+  start_runs(exec, runs, head(space_, outputs));
+  return runs;
 }
 
 std::vector<double> RowSums::finish(const Context& context) {
-  const Vector<double> sums(space_.data() + runs_ * outputs_, outputs_);
-  add_runs(context.exec, space_.data(), runs_, sums);
+  const Vector<double> sums(space_.data() + outputs_, outputs_);
+  add_runs(context.exec, space_.data() + 2 * outputs_, runs_, space_.data(), sums);
   std::vector<double> result = to_host(context.exec, sums);
   context.comm.all_reduce(std::span(result), Combine::sum);
   return result;
 }
 
 template <class Real>
-std::vector<double> RowSums::cross_products(const Context& context, std::int64_t rows,
-                                            const Matrix<const Real>& a, const Matrix<const Real>& b,
-                                            const Vector<const double>& weights) {
-  const Runs runs = begin(context.exec, rows, a.extent(1) * b.extent(1));
-  if (b.extent(1) % 8 == 0)
-    add_cross_products<on_gpu ? 4 : 8>(context.exec, runs, a, b, weights);
+Tall<Real> RowSums::measure(const Context& context, std::int64_t rows, const Matrix<const Real>& values,
+                            const Vector<const double>& weights) {
+  const Runs runs = begin(context.exec, rows, std::vector<double>(values.extent(1)));
+  if (values.extent(1) % 8 == 0)
+    add_squares<on_gpu ? 4 : 8>(context.exec, runs, values, weights);
   else
-    add_cross_products<1>(context.exec, runs, a, b, weights);
+    add_squares<1>(context.exec, runs, values, weights);
+  Tall<Real> tall{values, finish(context)};
+  for (double& length : tall.lengths) length = std::sqrt(length);
+  return tall;
+}
+
+template <class Real>
+std::vector<double> RowSums::cross_products(const Context& context, std::int64_t rows, const Tall<Real>& a,
+                                            const Tall<Real>& b, const Vector<const double>& weights) {
+  // By Cauchy and Schwarz no partial sum exceeds the lengths' product. The floor hides what make_odd adds.
+  std::vector<double> offsets;
+  for (const double left : a.lengths)
+    for (const double right : b.lengths) offsets.push_back(SumGrid(std::max(left * right, 1e-60)).offset());
+  const Runs runs = begin(context.exec, rows, offsets);
+  if (b.lengths.size() % 8 == 0)
+    add_cross_products<on_gpu ? 4 : 8>(context.exec, runs, a.values, b.values, weights);
+  else
+    add_cross_products<1>(context.exec, runs, a.values, b.values, weights);
   return finish(context);
 }
 
@@ -135,11 +206,14 @@ void multiply_by_small(const ExecSpace& exec, std::int64_t rows, const Matrix<co
   });
 }
 
-template std::vector<double> RowSums::cross_products(const Context&, std::int64_t, const Matrix<const float>&,
-                                                     const Matrix<const float>&, const Vector<const double>&);
-template std::vector<double> RowSums::cross_products(const Context&, std::int64_t,
-                                                     const Matrix<const double>&, const Matrix<const double>&,
-                                                     const Vector<const double>&);
+template Tall<float> RowSums::measure(const Context&, std::int64_t, const Matrix<const float>&,
+                                      const Vector<const double>&);
+template std::vector<double> RowSums::cross_products(const Context&, std::int64_t, const Tall<float>&,
+                                                     const Tall<float>&, const Vector<const double>&);
+template Tall<double> RowSums::measure(const Context&, std::int64_t, const Matrix<const double>&,
+                                       const Vector<const double>&);
+template std::vector<double> RowSums::cross_products(const Context&, std::int64_t, const Tall<double>&,
+                                                     const Tall<double>&, const Vector<const double>&);
 template void multiply_by_small(const ExecSpace&, std::int64_t, const Matrix<const float>&,
                                 const std::vector<double>&, const Matrix<float>&);
 template void multiply_by_small(const ExecSpace&, std::int64_t, const Matrix<const double>&,

@@ -1,7 +1,7 @@
 #pragma once
 
 // Products of tall, thin matrices. Their sums are in double precision whatever the matrices hold,
-// which no BLAS offers, and are taken in a fixed order, so that a run repeats exactly.
+// which no BLAS offers, and each term is rounded to a SumGrid, so that no rank or thread count shows.
 
 #include <vector>
 
@@ -14,7 +14,7 @@ namespace miniclust {
 struct Runs {
   std::int64_t rows = 0;
   std::int64_t count = 1;
-  double* totals = nullptr;  ///< (count, outputs), zeroed.
+  double* totals = nullptr;  ///< (count, outputs)
 
   [[nodiscard]] KOKKOS_FUNCTION std::int64_t begin(std::int64_t run) const {
     return on_gpu ? run : rows * run / count;
@@ -25,20 +25,33 @@ struct Runs {
   [[nodiscard]] KOKKOS_FUNCTION std::int64_t step() const { return on_gpu ? count : 1; }
 };
 
+/// A rank's rows of a tall matrix, and for each column its weighted length over all ranks, or more.
+template <class Real>
+struct Tall {
+  Matrix<const Real> values;
+  std::vector<double> lengths;
+};
+
 /// Sums over the rows of all ranks. It keeps its work space from one sum to the next.
 class RowSums {
  public:
-  Runs begin(const ExecSpace& exec, std::int64_t rows, std::int64_t outputs);
-  /// Adds up the totals of all runs and ranks.
+  /// Each run's totals start from `offsets`.
+  Runs begin(const ExecSpace& exec, std::int64_t rows, const std::vector<double>& offsets);
+  /// Adds up what all runs and ranks have added to their totals.
   std::vector<double> finish(const Context& context);
 
-  /// (a's width, b's width) a^T diag(weights) b over the first `rows` rows. No weights means ones.
+  /// The first `rows` rows of `values`, with their columns' lengths. No weights means ones.
   template <class Real>
-  std::vector<double> cross_products(const Context& context, std::int64_t rows, const Matrix<const Real>& a,
-                                     const Matrix<const Real>& b, const Vector<const double>& weights);
+  Tall<Real> measure(const Context& context, std::int64_t rows, const Matrix<const Real>& values,
+                     const Vector<const double>& weights);
+
+  /// (a's width, b's width) a^T diag(weights) b over the first `rows` rows.
+  template <class Real>
+  std::vector<double> cross_products(const Context& context, std::int64_t rows, const Tall<Real>& a,
+                                     const Tall<Real>& b, const Vector<const double>& weights);
 
  private:
-  Vector<double> space_;
+  Vector<double> space_;  ///< The offsets, the sums, and the runs' totals.
   std::int64_t runs_ = 0;
   std::int64_t outputs_ = 0;
 };

@@ -96,6 +96,12 @@ std::int64_t Grid::find(const GridPoint& point) const {
   return subspace == none ? none : first(subspace) + cell;
 }
 
+std::int64_t Grid::largest_size() const {
+  std::int64_t largest = 1;
+  for (int subspace = 0; subspace < subspaces(); ++subspace) largest = std::max(largest, size(subspace));
+  return largest;
+}
+
 void Grid::describe(int subspace, std::int64_t cell, std::int32_t* level, std::int32_t* index) const {
   for (const char depth : depths(subspace)) {
     *level++ = depth + 1;

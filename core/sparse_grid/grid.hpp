@@ -46,6 +46,7 @@ class Grid {
   [[nodiscard]] const Depths& depths(int subspace) const { return depths_[subspace]; }
   [[nodiscard]] std::int64_t first(int subspace) const { return first_[subspace]; }
   [[nodiscard]] std::int64_t size(int subspace) const { return first_[subspace + 1] - first_[subspace]; }
+  [[nodiscard]] std::int64_t largest_size() const;
   /// The subspace one level coarser or finer in a dimension, or `none`.
   [[nodiscard]] int coarser(int subspace, int dimension) const {
     return coarser_[place(subspace, dimension)];

@@ -57,24 +57,6 @@ struct Summation {
   }
 };
 
-/// No hat exceeds this at any point.
-template <class Input>
-double bound_on_hats(const Context& context, const Grid& grid, const Matrix<const Input>& points) {
-  double largest_base = 0;
-  Kokkos::parallel_reduce(
-      "miniclust::rhs::bound", range(context.exec, points.extent(0)),
-      KOKKOS_LAMBDA(std::int64_t i, double& largest) {
-        double base = 1;
-        for (int j = 0; j < points.extent_int(1); ++j)
-          base *= Kokkos::max(0.0, 1 - 2 * Kokkos::abs(points(i, j) - 0.5));
-        largest = Kokkos::max(largest, base);
-      },
-      Kokkos::Max<double>(largest_base));
-  std::int64_t cells = 1;
-  for (int s = 0; s < grid.subspaces(); ++s) cells = std::max(cells, grid.size(s));
-  return std::clamp(context.comm.max(largest_base) * static_cast<double>(cells), 1e-20, 1.0);
-}
-
 template <class Real, class Input>
 void prepare_chunk(const ExecSpace& exec, const Matrix<const Input>& points, std::int64_t first,
                    std::int64_t count, Real scale, const Matrix<Real>& prepared) {
@@ -223,7 +205,7 @@ Vector<double> sum_in(const Context& context, const Grid& grid, const Matrix<con
       make_matrix<Real>(exec, "miniclust::rhs::prepared", 2 * points.extent(1) + 1, columns),
       make_matrix<std::int64_t>(exec, "miniclust::rhs::totals", T::words, plan.bins)};
   Kokkos::deep_copy(exec, sum.totals, 0);
-  const auto scale = static_cast<Real>(T::largest_term / bound_on_hats(context, grid, points));
+  const auto scale = static_cast<Real>(T::largest_term / bound_on_hats(context, grid.largest_size(), points));
   for (std::int64_t first = 0; first < count && plan.bins > 0; first += T::chunk) {
     const int size = static_cast<int>(std::min<std::int64_t>(T::chunk, count - first));
     prepare_chunk(exec, points, first, size, scale, sum.prepared);
@@ -245,6 +227,21 @@ Vector<double> sum_in(const Context& context, const Grid& grid, const Matrix<con
 }  // namespace
 
 template <class Real>
+double bound_on_hats(const Context& context, std::int64_t cells, const Matrix<const Real>& points) {
+  double largest_base = 0;
+  Kokkos::parallel_reduce(
+      "miniclust::rhs::bound", range(context.exec, points.extent(0)),
+      KOKKOS_LAMBDA(std::int64_t i, double& largest) {
+        double base = 1;
+        for (int j = 0; j < points.extent_int(1); ++j)
+          base *= Kokkos::max(0.0, 1 - 2 * Kokkos::abs(points(i, j) - 0.5));
+        largest = Kokkos::max(largest, base);
+      },
+      Kokkos::Max<double>(largest_base));
+  return std::clamp(context.comm.max(largest_base) * static_cast<double>(cells), 1e-20, 1.0);
+}
+
+template <class Real>
 Vector<double> mean_of_hats(const Context& context, const Grid& grid, const Matrix<const Real>& points,
                             StageRecord& work, int first_subspace) {
   // A product of many hats ranges too widely for the 22 bits of a single-precision term.
@@ -253,6 +250,8 @@ Vector<double> mean_of_hats(const Context& context, const Grid& grid, const Matr
   return sum_in<Real>(context, grid, points, work, first_subspace);
 }
 
+template double bound_on_hats(const Context&, std::int64_t, const Matrix<const float>&);
+template double bound_on_hats(const Context&, std::int64_t, const Matrix<const double>&);
 template Vector<double> mean_of_hats(const Context&, const Grid&, const Matrix<const float>&, StageRecord&,
                                      int);
 template Vector<double> mean_of_hats(const Context&, const Grid&, const Matrix<const double>&, StageRecord&,

@@ -5,6 +5,10 @@
 
 namespace miniclust {
 
+/// No hat exceeds this at any of all ranks' `points`, on a grid whose largest subspace has so many `cells`.
+template <class Real>
+double bound_on_hats(const Context& context, std::int64_t cells, const Matrix<const Real>& points);
+
 /// The right-hand side of the paper's equation 12: each hat's mean over all ranks' `points`, which
 /// are in the unit cube's coordinates. Terms are rounded to fixed point one by one, so the result
 /// does not depend on ranks, threads or the order of the points. Subspaces before `first_subspace`

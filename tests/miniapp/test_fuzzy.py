@@ -6,7 +6,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from harness import SOURCE, blobs, read, reference_data, refusal, report, run, write
+from harness import ENVIRONMENT, SOURCE, blobs, read, reference_data, refusal, report, run, write
 
 SAMPLE = SOURCE / "inputs/calorimeter"
 REPORT = "output.report=report.json"
@@ -39,12 +39,13 @@ def test_finds_the_count_in_the_input_units_and_predicts(method: str) -> None:
 
 
 @pytest.mark.parametrize("method", ["fcm", "dfcm"])
-def test_resumes_on_another_rank_count(method: str) -> None:
+def test_resumes_to_the_same_bits_on_other_ranks_and_threads(method: str) -> None:
     keys = ["run", f"method={method}", "input.generate={points: 40000, dimensions: 3, clusters: 4}"]
     run(*keys, "output.file=unbroken.h5")
-    run(*keys, "checkpoint.stop_after=2", status=75)
+    run(*keys, "checkpoint.stop_after=2", status=75, env=ENVIRONMENT | {"OMP_NUM_THREADS": "5"})
     run(*keys, "--resume", ranks=3)
-    assert (read("labels") == read("labels", "unbroken.h5")).all()
+    for name in ("labels", "centers", "memberships"):
+        assert np.array_equal(read(name), read(name, "unbroken.h5"))
 
 
 def test_the_iteration_limit_is_a_warning_and_memberships_are_optional() -> None:

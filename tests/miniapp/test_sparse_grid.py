@@ -68,9 +68,8 @@ def test_a_solve_or_a_refinement_resumes_to_the_same_bits(kernels: str, stops: t
         f"sparse_grid.kernels={kernels}",
     ]
     run(*keys, "output.file=whole.h5")
-    several = 3 if kernels == "fast" else 1  # The streaming kernels' rounding depends on the ranks.
     for turn, chances in enumerate(stops):
-        run(*keys, "--resume", f"checkpoint.stop_after={chances}", status=75, ranks=1 + turn % several)
-    run(*keys, "--resume", ranks=several)
+        run(*keys, "--resume", f"checkpoint.stop_after={chances}", status=75, ranks=1 + turn % 3)
+    run(*keys, "--resume", ranks=3)
     for name in ("labels", "model/alpha", "model/index"):
         assert np.array_equal(read(name), read(name, "whole.h5"))

@@ -21,7 +21,7 @@ StreamedHats list_streamed_hats(const ExecSpace& exec, const Grid& grid,
   }
   return {to_device(exec, "miniclust::streaming::level", level, width),
           to_device(exec, "miniclust::streaming::index", index, width),
-          to_device(exec, "miniclust::streaming::place", place), grid.points()};
+          to_device(exec, "miniclust::streaming::place", place), grid.points(), grid.largest_size()};
 }
 
 }  // namespace miniclust

@@ -1,6 +1,8 @@
 #include <cmath>
 #include <vector>
 
+#include "core/parallel/row_spans.hpp"
+#include "core/sparse_grid/rhs.hpp"
 #include "core/sparse_grid/streaming/streaming.hpp"
 #include "core/sparse_grid/streaming/sum_rules.hpp"
 
@@ -8,30 +10,38 @@ namespace miniclust {
 namespace streaming {
 namespace {
 
-/// How a sum may be split.
-enum class Slicing : std::uint8_t {
-  none,        ///< So that a result does not depend on how many there are.
-  fill_device  ///< Into enough teams for several waves.
+/// How a sum is split.
+struct Split {
+  int slices = 1;
+  SumGrid grid{};
 };
+
+/// Slices that give `own_items` enough teams for several waves on a large device. They can decide the
+/// rounding, so they follow neither the device nor the ranks.
+template <class Rule>
+int count_slices(std::int64_t own_items, std::int64_t streamed_items) {
+  constexpr std::int64_t teams = on_gpu ? 16384 : 1024;
+  const std::int64_t tiles = std::max<std::int64_t>(1, ceil_div(own_items, Layout<Rule>::tile));
+  return static_cast<int>(std::max<std::int64_t>(1, std::min(teams / tiles, streamed_items / batch / 64)));
+}
 
 /// sums(i) = the sum over the streamed items, for each own item i.
 template <class Rule>
 void sum_pairs(const ExecSpace& exec, const char* name, const Layout<Rule>& layout,
                const typename Rule::Real* own, const Vector<typename Rule::Real>& streamed,
-               std::int64_t streamed_items, Slicing slicing, const Vector<double>& sums, StageRecord& work) {
+               std::int64_t streamed_items, Split split, const Vector<double>& sums, StageRecord& work) {
   const std::int64_t tiles = ceil_div(sums.size(), Layout<Rule>::tile);
   if (tiles == 0) return;
   const std::int64_t batches = ceil_div(streamed_items, batch);
-  const std::int64_t teams = 4 * exec.concurrency() / (team_lanes * team_parts);
-  const auto slices = static_cast<int>(
-      slicing == Slicing::none ? 1 : std::max<std::int64_t>(1, std::min(teams / tiles, batches / 64)));
+  const int slices = split.slices;
   std::vector<std::int64_t> starts;
-  for (int slice = 0; slice <= slices; ++slice) starts.push_back(batches * slice / slices);
+  for (int slice = 0; slice <= slices; ++slice)
+    starts.push_back(std::min(batches, ceil_div(batches, layout.chunk()) * slice / slices * layout.chunk()));
   const auto slice_starts = to_device(exec, "miniclust::streaming::slices", starts);
   const auto parts = make_matrix<double>(exec, "miniclust::streaming::parts", slices * team_parts,
                                          tiles * Layout<Rule>::tile);
-  Sweep<Rule>{{{parts.data()}}, layout, own, tiles, streamed.data(), slice_starts.data(), slices}.launch(
-      exec, name);
+  Sweep<Rule>{{{parts.data(), split.grid}}, layout, own, tiles, streamed.data(), slice_starts.data(), slices}
+      .launch(exec, name);
   Kokkos::parallel_for(
       "miniclust::streaming::add_parts", range(exec, sums.size()), KOKKOS_LAMBDA(std::int64_t i) {
         double sum = 0;
@@ -56,15 +66,14 @@ KOKKOS_INLINE_FUNCTION Real power_of_two(int exponent) {
 }
 
 /// A vector over the grid, from `factor` times the values of the hats from `first` on.
-void scatter(const Context& context, const StreamedHats& hats, std::int64_t first,
+void scatter(const ExecSpace& exec, const StreamedHats& hats, std::int64_t first,
              const Vector<const double>& values, const Vector<const double>& factors, double factor,
              const Vector<double>& result) {
-  Kokkos::deep_copy(context.exec, result, 0.0);
+  Kokkos::deep_copy(exec, result, 0.0);
   Kokkos::parallel_for(
-      "miniclust::streaming::scatter", range(context.exec, values.size()), KOKKOS_LAMBDA(std::int64_t i) {
+      "miniclust::streaming::scatter", range(exec, values.size()), KOKKOS_LAMBDA(std::int64_t i) {
         result(hats.place(first + i)) = factor * values(i) * (factors.extent(0) > 0 ? factors(first + i) : 1);
       });
-  all_reduce(context, result, Combine::sum);
 }
 
 template <class Real>
@@ -95,8 +104,9 @@ class StreamingMassMatrix final : public MassMatrix {
         });
     const auto sums = make_vector<double>(context.exec, "miniclust::streaming::sums", rows_.count);
     sum_pairs(context.exec, "miniclust::streaming::matvec", layout, own_.data(), streamed, volume.size(),
-              Slicing::fill_device, sums, work);
-    scatter(context, hats, rows_.first, sums, volume, std::ldexp(1.0, -layout.dimensions), product);
+              {count_slices<Rule>(volume.size(), volume.size())}, sums, work);
+    scatter(context.exec, hats, rows_.first, sums, volume, std::ldexp(1.0, -layout.dimensions), product);
+    all_reduce(context, product, Combine::sum);
   }
 
   static void pack(const ExecSpace& exec, const StreamedHats& hats, Layout<Rule> layout, RowRange rows,
@@ -153,7 +163,8 @@ class StreamingDensity final : public Density<Real> {
             for (int j = 0; j < layout.dimensions; ++j)
               own(layout.own(i, j)) = into_cube(places.coordinate(first + i, j));
           });
-      sum_pairs(exec, "miniclust::streaming::prune", layout, own.data(), streamed_, hats_, Slicing::none,
+      // In one slice, so that a place's density does not depend on how many there are.
+      sum_pairs(exec, "miniclust::streaming::prune", layout, own.data(), streamed_, hats_, {},
                 head(sums, count), work);
       Kokkos::parallel_for(
           "miniclust::streaming::narrow", range(exec, count),
@@ -189,7 +200,8 @@ template <class Real>
 Vector<double> stream_mean_of_hats(const Context& context, const StreamedHats& hats,
                                    const Matrix<const Real>& points, StageRecord& work) {
   const ExecSpace& exec = context.exec;
-  const streaming::Layout<streaming::HatsOverPoints<Real>> layout{hats.level.extent_int(1)};
+  using Rule = streaming::HatsOverPoints<Real>;
+  const streaming::Layout<Rule> layout{hats.level.extent_int(1)};
   const auto own = layout.make_own(exec, hats.place.size());
   Kokkos::parallel_for(
       "miniclust::streaming::pack_hats", range(exec, hats.place.size()), KOKKOS_LAMBDA(std::int64_t q) {
@@ -198,19 +210,29 @@ Vector<double> stream_mean_of_hats(const Context& context, const StreamedHats& h
           own(layout.own(q, j, 1)) = static_cast<Real>(-hats.index(q, j));
         }
       });
-  const auto count = static_cast<std::int64_t>(points.extent(0));
+  // Chunks hold the same points on any rank count, and their sums lie on a grid.
+  const auto rows = static_cast<std::int64_t>(points.extent(0));
+  const RowSpans spans(context, rows, layout.chunk() * streaming::batch);
+  const Matrix<const Real> borrowed = spans.borrow(context, points);
+  const std::int64_t lent = spans.lent();
+  const std::int64_t count = rows - lent + borrowed.extent(0);
   const auto streamed = layout.make_streamed(exec, count);
   Kokkos::parallel_for(
       "miniclust::streaming::pack_points", range(exec, count), KOKKOS_LAMBDA(std::int64_t i) {
         streamed(layout.weight(i)) = 1;
+        const Real* point = lent + i < rows ? &points(lent + i, 0) : &borrowed(lent + i - rows, 0);
         for (int j = 0; j < layout.dimensions; ++j)
-          streamed(layout.streamed(i, j)) = streaming::into_cube(points(i, j));
+          streamed(layout.streamed(i, j)) = streaming::into_cube(point[j]);
       });
   const auto sums = make_vector<double>(exec, "miniclust::streaming::sums", hats.place.size());
+  const auto total = static_cast<double>(context.comm.sum(rows));
   streaming::sum_pairs(exec, "miniclust::streaming::rhs", layout, own.data(), streamed, count,
-                       streaming::Slicing::fill_device, sums, work);
+                       {streaming::count_slices<Rule>(sums.size(), count),
+                        SumGrid(total * bound_on_hats(context, hats.cells, points))},
+                       sums, work);
+  all_reduce(context, sums, Combine::sum);
   const auto means = make_vector<double>(exec, "miniclust::streaming::means", hats.places);
-  streaming::scatter(context, hats, 0, sums, {}, 1 / static_cast<double>(context.comm.sum(count)), means);
+  streaming::scatter(exec, hats, 0, sums, {}, 1 / total, means);
   return means;
 }
 

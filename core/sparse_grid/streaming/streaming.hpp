@@ -19,6 +19,7 @@ struct StreamedHats {
   Matrix<const std::int32_t> index;  ///< (N, d) Odd.
   Vector<const std::int64_t> place;  ///< (N) Where each stands in a vector over the grid.
   std::int64_t places = 0;           ///< The length of such vectors. Results are 0 in the other places.
+  std::int64_t cells = 1;            ///< Of the grid's largest subspace.
 };
 
 /// The points that `active` marks, or all if it is empty, from `first_subspace` on.

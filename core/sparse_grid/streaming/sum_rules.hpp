@@ -2,6 +2,7 @@
 
 // The Rules (see sweep.hpp) of algorithms 1, 2 and 4, which each sum a product over the dimensions.
 
+#include "core/parallel/fixed_point.hpp"
 #include "core/sparse_grid/streaming/sweep.hpp"
 
 namespace miniclust::streaming {
@@ -21,6 +22,7 @@ struct WeightedSum {
   };
 
   double* results = nullptr;
+  SumGrid grid{};  ///< Of the chunks' sums.
 
   KOKKOS_FORCEINLINE_FUNCTION static void fold(State& state, const Pack<Real> (&pairs)[batch][packs],
                                                const Real (&weights)[batch], std::int64_t /*batch_number*/) {
@@ -31,12 +33,12 @@ struct WeightedSum {
         state.recent[p] = Kokkos::fma(pairs[s][p], Pack<Real>(weights[s]), state.recent[p]);
     }
   }
-  KOKKOS_FORCEINLINE_FUNCTION static void end_chunk(State& state) {
+  KOKKOS_FORCEINLINE_FUNCTION void end_chunk(State& state) const {
     MINICLUST_UNROLL
     for (int p = 0; p < packs; ++p) {
       Real lanes[pack_width<Real>];
       store_pack(state.recent[p], lanes);
-      for (int lane = 0; lane < pack_width<Real>; ++lane) state.total[p][lane] += lanes[lane];
+      for (int lane = 0; lane < pack_width<Real>; ++lane) state.total[p][lane] += grid(lanes[lane]);
       state.recent[p] = Pack<Real>(Real{0});
     }
   }

@@ -63,6 +63,14 @@ struct Layout {
     return (pack / group_packs * team_lanes + lane) * group + pack % group_packs * pack_width<Real>;
   }
 
+  /// Batches in scratch memory at a time: about 12 KB, and one for each part unless that nears a
+  /// GPU's 48 KB, as it does for the mat-vec in double precision from 53 dimensions.
+  [[nodiscard]] KOKKOS_FUNCTION int chunk() const {
+    const int bytes_per_round = static_cast<int>(sizeof(Real)) * record_size() * team_parts;
+    if (bytes_per_round > 40960) return ceil_div(int{team_parts}, 2);
+    return team_parts * Kokkos::max(1, 12288 / bytes_per_round);
+  }
+
   /// Room for so many items, zeroed.
   [[nodiscard]] Vector<Real> make_own(const ExecSpace& exec, std::int64_t items) const {
     return make_filled<Real>(exec, "miniclust::streaming::own",
@@ -93,7 +101,7 @@ struct Sweep {
 
   void launch(const ExecSpace& exec, const std::string& name) const {
     using Policy = Kokkos::TeamPolicy<ExecSpace, Kokkos::LaunchBounds<team_lanes * team_parts, 4>>;
-    const std::size_t bytes = sizeof(Real) * chunk() * layout.record_size() + 16;
+    const std::size_t bytes = sizeof(Real) * layout.chunk() * layout.record_size() + 16;
     Policy policy(exec, static_cast<int>(tiles * slices), team_lanes * team_parts);
     if (tiles > 0) Kokkos::parallel_for(name, policy.set_scratch_size(0, Kokkos::PerTeam(bytes)), *this);
   }
@@ -104,7 +112,7 @@ struct Sweep {
     const int lane = team.team_rank() % team_lanes;
     const int part = team.team_rank() / team_lanes;
     const int record_size = layout.record_size();
-    const int most = chunk();
+    const int most = layout.chunk();
     auto* staged =
         static_cast<Real*>(team.team_scratch(0).get_shmem_aligned(sizeof(Real) * most * record_size, 16));
     const Real* mine = own + layout.own(tile * Places::tile, 0) + Places::place_of(lane, 0);
@@ -133,14 +141,6 @@ struct Sweep {
     MINICLUST_UNROLL
     for (int pack = 0; pack < Rule::packs; ++pack)
       rule.store(state, pack, results + Places::place_of(lane, pack));
-  }
-
-  /// Batches in scratch memory at a time: about 12 KB, and one for each part unless that nears a
-  /// GPU's 48 KB, as it does for the mat-vec in double precision from 53 dimensions.
-  [[nodiscard]] KOKKOS_FUNCTION int chunk() const {
-    const int bytes_per_round = static_cast<int>(sizeof(Real)) * layout.record_size() * team_parts;
-    if (bytes_per_round > 40960) return ceil_div(int{team_parts}, 2);
-    return team_parts * Kokkos::max(1, 12288 / bytes_per_round);
   }
 
   /// One dimension of a block of pairs. Moves both pointers on to the next.

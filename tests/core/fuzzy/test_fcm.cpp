@@ -87,8 +87,7 @@ void expect_plain_step(int rows, int dimensions, int clusters, double fuzzifier,
   points.resize(points.size() - start.size());
   const Scaling same{std::vector(dimensions, 0.0), std::vector(dimensions, 1.0)};
   const auto blocks = make_point_blocks<Real>(
-      context.exec, my_block(context, std::vector<Real>(points.begin(), points.end()), dimensions), {}, same,
-      1);
+      context, my_block(context, std::vector<Real>(points.begin(), points.end()), dimensions), {}, same, 1);
   const auto expected = plain_step(points, start, dimensions, fuzzifier);
   std::vector<double> spreads;
   for (const int chunk : {CenterUpdate<Real>::default_chunk, 10}) {
@@ -296,6 +295,39 @@ TEST(Fcm, PredictsItsOwnLabelsAndMemberships) {
   EXPECT_NEAR(all_blocks(context, far.memberships)[3], 0.5, 1e-3);
   EXPECT_THAT([&] { predict_fuzzy<double>(context, result.model, my_block(context, points, 2), false); },
               refuses("2 columns"));
+}
+
+template <class Real>
+void expect_bits_of_one_rank(std::size_t rows, std::size_t dimensions, int clusters, bool weighted) {
+  SCOPED_TRACE(concat(rows, " x ", dimensions, ", ", clusters, " clusters"));
+  const std::vector<double> points = normal_values(rows * dimensions);
+  std::vector<Real> weights;
+  for (std::size_t i = 0; weighted && i < rows; ++i) weights.push_back(static_cast<Real>(i % 7) / 3);
+  FcmParams params = with_clusters(clusters);
+  params.fuzzifier = dimensions > 10 ? 1.005 : 1.8;  // So that the centres stay apart.
+  params.max_iterations = 4;
+  params.memberships = true;
+  const Context all;
+  const Context alone{Communicator(MPI_COMM_SELF)};
+  const auto expected =
+      cluster_fcm<Real>(alone, my_block(alone, std::vector<Real>(points.begin(), points.end()), dimensions),
+                        my_block(alone, weights), params);
+  const auto found = run<Real>(points, dimensions, params, weights);
+  EXPECT_EQ(found.model.centers, expected.model.centers);
+  EXPECT_EQ(all_blocks(all, found.labels), all_blocks(alone, expected.labels));
+  EXPECT_EQ(all_blocks(all, found.memberships), all_blocks(alone, expected.memberships));
+  EXPECT_NEAR(found.scores.objective / expected.scores.objective, 1, 1e-13);
+}
+
+TEST(Fcm, GivesTheBitsOfOneRank) {
+  for (const auto& [rows, dimensions, clusters, weighted] : {std::tuple{30, 2, 3, true},
+                                                             {5003, 3, 7, true},
+                                                             {140'001, 2, 3, false},
+                                                             {2500, 4, 83, false},
+                                                             {1300, 210, 20, false}}) {
+    expect_bits_of_one_rank<float>(rows, dimensions, clusters, weighted);
+    expect_bits_of_one_rank<double>(rows, dimensions, clusters, weighted);
+  }
 }
 
 TEST(Fcm, ResumesToTheResultOfAnUnbrokenRun) {

@@ -68,14 +68,32 @@ TEST(Pic, TellsTwoEqualRingsApartWithEveryAffinity) {
   }
 }
 
-TEST(Pic, GivesTheLabelsOfOneRankOnAConnectedGraph) {
-  const Data data = draw(Shape::smiley, 6000, 1, 0.1);
+template <class Real>
+void expect_bits_of_one_rank(const Data& data, const PicParams& params) {
+  const std::vector<Real> points(data.points.begin(), data.points.end());
   const Context alone{Communicator(MPI_COMM_SELF)};
-  const auto serial = cluster_pic<float>(
-      alone, to_device(alone.exec, "miniclust::test::points", data.points, 2), with_clusters(4));
-  const Outcome outcome = run_pic<float>(data.block(), with_clusters(4));
+  const auto serial = cluster_pic<Real>(alone, my_block(alone, points, 2), params);
+  const Outcome outcome = run_pic<Real>(my_block(Context(), points, 2), params);
   EXPECT_GT(outcome.products, 0);
   EXPECT_EQ(outcome.labels, to_host(alone.exec, serial.labels));
+  EXPECT_EQ(outcome.eigenvalues, serial.eigenvalues);
+  EXPECT_TRUE(std::ranges::equal(outcome.embedding, to_host(alone.exec, serial.embedding)));
+}
+
+TEST(Pic, GivesTheBitsOfOneRankWithEveryAffinityAndIteration) {
+  for (const PicAffinity affinity : {PicAffinity::knn, PicAffinity::rbf, PicAffinity::cosine}) {
+    Data data = draw(Shape::smiley, affinity == PicAffinity::rbf ? 600 : 6000, 1, 0.1);
+    for (std::size_t i = 0; i < 20; ++i) data.add(data.points[2 * i], data.points[2 * i + 1], 0);
+    for (const PicIteration iteration : {PicIteration::block, PicIteration::classic}) {
+      SCOPED_TRACE(concat(static_cast<int>(affinity), " ", static_cast<int>(iteration)));
+      PicParams params = with_clusters(4);
+      params.affinity = affinity;
+      params.iteration = iteration;
+      params.max_iterations = 30;
+      expect_bits_of_one_rank<float>(data, params);
+      expect_bits_of_one_rank<double>(data, params);
+    }
+  }
 }
 
 TEST(Pic, ResumesToTheResultOfAnUnbrokenRun) {
@@ -97,7 +115,7 @@ TEST(Pic, ResumesToTheResultOfAnUnbrokenRun) {
       EXPECT_LE(listener->chances, counter->chances + 1) << "it started again";
       EXPECT_EQ(resumed.products, unbroken.products);
       EXPECT_EQ(resumed.labels, unbroken.labels);
-      EXPECT_THAT(resumed.embedding, testing::Pointwise(testing::DoubleNear(1e-4), unbroken.embedding));
+      EXPECT_EQ(resumed.embedding, unbroken.embedding);
     }
   }
 }

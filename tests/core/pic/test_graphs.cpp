@@ -122,6 +122,23 @@ TEST(PicGraph, FindsThePathsEigenvaluesThroughCoarseGraphs) {
   EXPECT_GT(ari(outcome.labels, blocks_of({{length / 2, 0}, {length / 2, 1}})), 0.95);
 }
 
+TEST(PicGraph, GivesTheBitsOfOneRankWithRepeatedEdgesOfUnevenWeights) {
+  constexpr GlobalId vertices = 4000;
+  std::mt19937 random(11);
+  Graph graph;
+  for (GlobalId edge = 0; edge < 6 * vertices; ++edge)
+    graph.add(edge % vertices, (edge + 1 + static_cast<GlobalId>(random() % 5)) % vertices,
+              std::exp(std::uniform_real_distribution(-12.0, 0.0)(random)));
+  PicParams params = with_clusters(3);
+  params.max_iterations = 30;
+  const Context alone{Communicator(MPI_COMM_SELF)};
+  const auto serial = cluster_pic<double>(
+      alone, EdgeList{my_block(alone, graph.edges, 2), my_block(alone, graph.weights), 0}, params);
+  const Outcome outcome = run_pic<double>(graph.list(), params);
+  EXPECT_EQ(outcome.labels, to_host(alone.exec, serial.labels));
+  EXPECT_EQ(outcome.embedding, to_host(alone.exec, serial.embedding));
+}
+
 TEST(PicGraph, SplitsABipartiteGraphIntoItsCommunities) {
   std::mt19937 random(2);
   Graph graph;  // Every edge joins an even and an odd vertex.

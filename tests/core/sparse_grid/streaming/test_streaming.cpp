@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <random>
 
 #include "core/sparse_grid/evaluate.hpp"
@@ -122,6 +123,33 @@ TYPED_TEST(Streaming, MatchesTheFastKernelsInOneToManyDimensions) {
         this->error(make_streaming_density<TypeParam>(exec, hats, rhs)->evaluate(exec, midpoints, this->work),
                     {expected.begin(), expected.end()}),
         this->bound);
+  }
+}
+
+TYPED_TEST(Streaming, GivesTheBitsOfOneRankAndKeepsTinyMeans) {
+  const Context alone{Communicator(MPI_COMM_SELF)};
+  std::mt19937 random(5);
+  std::uniform_real_distribution<float> uniform(0.1F, 0.9F);
+  for (const auto& [width, level] : {std::pair(3, 7), std::pair(64, 2)}) {
+    const StreamedHats hats = list_streamed_hats(alone.exec, Grid(width, level));
+    constexpr int rows = 3001;
+    std::vector<TypeParam> values(std::size_t{rows} * width);
+    for (auto& value : values) value = uniform(random);
+    const auto mean_and_product = [&](const Context& context) {
+      const auto mean =
+          stream_mean_of_hats<TypeParam>(context, hats, my_block(context, values, width), this->work);
+      const auto product = make_vector<double>(context.exec, "miniclust::test::product", mean.size());
+      make_streaming_mass_matrix<TypeParam>(context, hats)->apply(context, mean, product, this->work);
+      return std::pair(to_host(context.exec, mean), to_host(context.exec, product));
+    };
+    const auto found = mean_and_product(this->context);
+    EXPECT_EQ(found, mean_and_product(alone));
+
+    double first_mean = 0;  // About 1e-15 in 64 dimensions.
+    for (auto row = values.begin(); row != values.end(); row += width)
+      first_mean += std::accumulate(row, row + width, 1.0 / rows,
+                                    [](double hat, double x) { return hat * (1 - std::abs(2 * x - 1)); });
+    EXPECT_NEAR(found.first[0] / first_mean, 1, 10 * this->bound);
   }
 }
 
