@@ -69,7 +69,7 @@ void check_literal_length(std::int64_t points) {
 }
 
 FuzzyMemory estimate_memory(const FuzzyParams& params, int clusters, std::int64_t points, int dimensions,
-                            bool weighted, int real_bytes, int ranks, bool gpu) {
+                            bool weighted, int real_bytes, int ranks, bool gpu, int workers) {
   const double rows = std::ceil(static_cast<double>(points) / ranks);
   // The input, its copy in blocks, and the labels; or, if they are more, the distances of the seeding.
   const double values = 2.0 * (dimensions + (weighted ? 1 : 0));
@@ -79,7 +79,11 @@ FuzzyMemory estimate_memory(const FuzzyParams& params, int clusters, std::int64_
   const double scales = gpu && clusters > gpu_chunk_clusters ? 2 * parts * rows * real_bytes : 0;
   // The sample that k-means++ draws.
   const double sample = std::min(rows, std::max(2048.0, 48.0 * clusters) / ranks) * (8 * dimensions + 12);
-  return {rows * (values * real_bytes + (params.memberships ? 4 : 8)) + sample + scales,
+  // A worker takes 512 rows or more, against a chunk of the centres on a GPU.
+  const double chunks = gpu ? std::ceil(1.0 * clusters / gpu_chunk_clusters) : 1;
+  const double sums =
+      std::min(workers / chunks, std::ceil(rows / 512)) * (clusters + 2) * (dimensions + 2) * (gpu ? 32 : 40);
+  return {rows * (values * real_bytes + (params.memberships ? 4 : 8)) + sample + sums + scales,
           params.memberships ? rows * clusters * real_bytes : 0};
 }
 

@@ -88,8 +88,11 @@ struct FuzzyMemory {
   double point_bytes = 0;       ///< Falls with the precision and more ranks.
   double membership_bytes = 0;  ///< 0 without `memberships`.
 };
-/// `clusters` is the largest count that the run may choose. `gpu` matters only to fcm.
+/// The teams that a large GPU runs at once.
+inline constexpr int gpu_workers = 528;
+/// `clusters` is the largest count that the run may choose. Only fcm has `workers`, each with its own sums:
+/// the threads of a CPU, or `gpu_workers`.
 FuzzyMemory estimate_memory(const FuzzyParams& params, int clusters, std::int64_t points, int dimensions,
-                            bool weighted, int real_bytes, int ranks, bool gpu = false);
+                            bool weighted, int real_bytes, int ranks, bool gpu = false, int workers = 0);
 
 }  // namespace miniclust

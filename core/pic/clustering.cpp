@@ -53,6 +53,16 @@ ScalingMode choose_scaling(const Context& context, const Bounds& bounds, const P
   return ScalingMode::uniform;
 }
 
+/// Also sets `params.scaling` to the one that it chose.
+template <class Real>
+Matrix<const Real> scale_points(const Context& context, const Matrix<const Real>& points, PicParams& params) {
+  const Stage stage(context, "scale");
+  const Bounds bounds = find_bounds(context, points);
+  params.scaling = choose_scaling(context, bounds, params);
+  if (params.scaling == ScalingMode::none) return points;
+  return apply_scaling(context.exec, points, fit_scaling(bounds, params.scaling, -0.5, 0.5));
+}
+
 std::string surplus_warning(const Pieces& pieces, const PicParams& params) {
   return concat("the clusters are not separated: the graph has ", pieces.kept + pieces.surplus,
                 " large components, but pic.clusters is ", params.clusters);
@@ -71,15 +81,15 @@ void report_pieces(const Context& context, const Pieces& pieces, const PicParams
 template <class Real>
 PicResult<Real> cluster_by_neighbors(const Context& context, const Matrix<const Real>& points,
                                      const PointSet<Real>& set, const ToRows<Real>& to_rows,
-                                     const PicParams& params) {
-  ConnectedNeighbors<Real> neighbors = connect_neighbors(context, set, params);
+                                     const PicParams& params, const PicGraphCheck& check) {
+  ConnectedNeighbors<Real> neighbors = connect_neighbors(context, set, params, check);
   const Pieces& pieces = neighbors.pieces;
   if (!params.neighbors && neighbors.used > least_auto_neighbors)
     context.observer->note(
         concat("raised the neighbours to ", neighbors.used, ", as the graph had too many components"));
   report_pieces(context, pieces, params, "join the cluster nearest to their component");
   PicResult<Real> result;
-  if (params.iteration == PicIteration::block && pieces.kept == params.clusters) {
+  if (!neighbors.iterates) {
     result = cluster_components<Real>(context, set.to_rows(context, pieces.piece), params);
   } else {
     auto affinity = in_stage(context, "affinity", [&] {
@@ -119,7 +129,7 @@ void adopt_isolated(const Context& context, const Matrix<const Real>& points, co
 
 template <class Real>
 PicResult<Real> cluster_all_rows(const Context& context, const Matrix<const Real>& points,
-                                 const PicParams& params) {
+                                 const PicParams& params, const PicGraphCheck& check) {
   const auto as_one_cluster = [&] {
     return cluster_components<Real>(
         context, make_filled<Label>(context.exec, "miniclust::pic::labels", points.extent(0), 0), params);
@@ -135,7 +145,7 @@ PicResult<Real> cluster_all_rows(const Context& context, const Matrix<const Real
     if (set.total_vertices == 1) return as_one_cluster();
     const ToRows<Real> to_rows = [&](const Matrix<Real>& values) { return set.to_rows(context, values); };
     if (params.affinity == PicAffinity::knn)
-      return cluster_by_neighbors(context, points, set, to_rows, params);
+      return cluster_by_neighbors(context, points, set, to_rows, params, check);
     const double width = params.width ? *params.width : choose_rbf_width(context, set);
     if (!params.width) context.observer->note(concat("chose the rbf width ", width));
     auto affinity = in_stage(context, "affinity", [&] { return make_rbf_affinity(context, set, width); });
@@ -148,7 +158,7 @@ PicResult<Real> cluster_all_rows(const Context& context, const Matrix<const Real
 
 template <class Real>
 PicResult<Real> cluster_sample(const Context& context, const Matrix<const Real>& points, GlobalId wanted,
-                               const PicParams& params) {
+                               const PicParams& params, const PicGraphCheck& check) {
   const ExecSpace& exec = context.exec;
   context.observer->note(
       concat("clustering a sample of ", wanted, " rows; each other row follows its nearest in it"));
@@ -169,7 +179,7 @@ PicResult<Real> cluster_sample(const Context& context, const Matrix<const Real>&
   };
   PicResult<Real> result =
       cluster_all_rows<Real>(Context(context.comm, exec, std::make_shared<WithoutState>(*context.observer)),
-                             gather(exec, "miniclust::pic::sample", points, chosen), params);
+                             gather(exec, "miniclust::pic::sample", points, chosen), params, check);
 
   Stage stage(context, "extend");
   const Matrix<const Real> places =
@@ -194,23 +204,28 @@ void number_clusters(const Context& context, const PicParams& params, PicResult<
 }  // namespace
 
 template <class Real>
-PicResult<Real> cluster_pic(const Context& context, const Matrix<const Real>& points,
-                            const PicParams& params) {
+PicResult<Real> cluster_pic(const Context& context, const Matrix<const Real>& points, const PicParams& params,
+                            const PicGraphCheck& check) {
   check_local_count(context.comm, static_cast<GlobalId>(points.extent(0)));
   const GlobalId rows = context.comm.sum(static_cast<GlobalId>(points.extent(0)));
   check_params(params, rows);
   PicParams resolved = params;
-  const Matrix<const Real> scaled = in_stage(context, "scale", [&]() -> Matrix<const Real> {
-    const Bounds bounds = find_bounds(context, points);
-    resolved.scaling = choose_scaling(context, bounds, params);
-    if (resolved.scaling == ScalingMode::none) return points;
-    return apply_scaling(context.exec, points, fit_scaling(bounds, resolved.scaling, -0.5, 0.5));
-  });
+  const Matrix<const Real> scaled = scale_points(context, points, resolved);
   const GlobalId sample = sampled_rows(params, rows);
-  PicResult<Real> result = sample < rows ? cluster_sample(context, scaled, sample, resolved)
-                                         : cluster_all_rows(context, scaled, resolved);
+  PicResult<Real> result = sample < rows ? cluster_sample(context, scaled, sample, resolved, check)
+                                         : cluster_all_rows(context, scaled, resolved, check);
   number_clusters(context, params, result);
   return result;
+}
+
+template <class Real>
+PicGraph try_pic_graph(const Context& context, const Matrix<const Real>& points, const PicParams& params) {
+  PicParams resolved = params;
+  const PointSet<Real> set = make_point_set(context, scale_points(context, points, resolved));
+  PicGraph graph = first_graph(params, false);
+  if (set.total_vertices > 1)
+    connect_neighbors(context, set, resolved, [&](const PicGraph& next) { graph = next; });
+  return graph;
 }
 
 template <class Real>
@@ -245,8 +260,12 @@ PicResult<Real> cluster_pic(const Context& context, const EdgeList& graph, const
   return result;
 }
 
-template PicResult<float> cluster_pic(const Context&, const Matrix<const float>&, const PicParams&);
-template PicResult<double> cluster_pic(const Context&, const Matrix<const double>&, const PicParams&);
+template PicResult<float> cluster_pic(const Context&, const Matrix<const float>&, const PicParams&,
+                                      const PicGraphCheck&);
+template PicResult<double> cluster_pic(const Context&, const Matrix<const double>&, const PicParams&,
+                                       const PicGraphCheck&);
+template PicGraph try_pic_graph(const Context&, const Matrix<const float>&, const PicParams&);
+template PicGraph try_pic_graph(const Context&, const Matrix<const double>&, const PicParams&);
 template PicResult<float> cluster_pic(const Context&, const EdgeList&, const PicParams&);
 template PicResult<double> cluster_pic(const Context&, const EdgeList&, const PicParams&);
 

@@ -22,10 +22,14 @@ struct PicResult {
 
 /// Power iteration clustering of this rank's block of `points`, which is (rows, d).
 template <class Real>
-PicResult<Real> cluster_pic(const Context& context, const Matrix<const Real>& points,
-                            const PicParams& params);
+PicResult<Real> cluster_pic(const Context& context, const Matrix<const Real>& points, const PicParams& params,
+                            const PicGraphCheck& check = {});
 
-/// The same for a graph. The result's rows are this rank's even_share of the vertices. Vertices that
+/// Builds only the `knn` graph of all `points`, and says how it turned out.
+template <class Real>
+PicGraph try_pic_graph(const Context& context, const Matrix<const Real>& points, const PicParams& params);
+
+/// Clusters a graph. The result's rows are this rank's even_share of the vertices. Vertices that
 /// are set aside, isolated ones among them, get `noise_label`.
 template <class Real>
 PicResult<Real> cluster_pic(const Context& context, const EdgeList& graph, const PicParams& params);

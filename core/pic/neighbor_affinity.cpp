@@ -31,7 +31,7 @@ double least_weight(GlobalId vertices) { return std::clamp(1e-6 * static_cast<do
 
 template <class Real>
 ConnectedNeighbors<Real> connect_neighbors(const Context& context, const PointSet<Real>& set,
-                                           const PicParams& params) {
+                                           const PicParams& params, const PicGraphCheck& check) {
   const auto limited = [&](int wanted) {
     return static_cast<int>(std::min<GlobalId>(params.neighbors.value_or(wanted), set.total_vertices - 1));
   };
@@ -51,10 +51,14 @@ ConnectedNeighbors<Real> connect_neighbors(const Context& context, const PointSe
                                   list_edges(context.exec, result.graph.neighbors, result.used), set.rows,
                                   set.multiplicity, params.clusters);
     }
-    if (result.pieces.surplus == 0 || result.used == most) return result;
-    if (result.graph.neighbors.extent_int(1) < most) search(most);
+    if (result.pieces.surplus == 0 || result.used == most) break;
     result.used = std::min(most, result.used + neighbors_step);
+    if (check) check({most, result.used, false});
+    if (result.graph.neighbors.extent_int(1) < most) search(most);
   }
+  result.iterates = params.iteration == PicIteration::classic || result.pieces.kept != params.clusters;
+  if (check) check({result.graph.neighbors.extent_int(1), result.used, result.iterates});
+  return result;
 }
 
 template <class Real>
@@ -105,10 +109,10 @@ Arcs neighbor_arcs(const Context& context, const ConnectedNeighbors<Real>& conne
   return arcs;
 }
 
-template ConnectedNeighbors<float> connect_neighbors(const Context&, const PointSet<float>&,
-                                                     const PicParams&);
+template ConnectedNeighbors<float> connect_neighbors(const Context&, const PointSet<float>&, const PicParams&,
+                                                     const PicGraphCheck&);
 template ConnectedNeighbors<double> connect_neighbors(const Context&, const PointSet<double>&,
-                                                      const PicParams&);
+                                                      const PicParams&, const PicGraphCheck&);
 template Arcs neighbor_arcs(const Context&, const ConnectedNeighbors<float>&);
 template Arcs neighbor_arcs(const Context&, const ConnectedNeighbors<double>&);
 

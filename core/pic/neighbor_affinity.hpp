@@ -12,6 +12,7 @@ template <class Real>
 struct ConnectedNeighbors {
   NeighborGraph<Real> graph;  ///< With at least `used` columns.
   int used = 0;
+  bool iterates = true;
   Pieces pieces;
 };
 
@@ -20,7 +21,7 @@ struct ConnectedNeighbors {
 /// "components".
 template <class Real>
 ConnectedNeighbors<Real> connect_neighbors(const Context& context, const PointSet<Real>& set,
-                                           const PicParams& params);
+                                           const PicParams& params, const PicGraphCheck& check = {});
 
 /// The arcs of A = (G + G^T) / 2, among the vertices that are not set aside. G weighs an edge of length
 /// r by exp(-r^2 / (s s')), s being each end's distance from its third neighbour, plus a small floor.

@@ -21,6 +21,18 @@ double graph_bytes(const PicParams& params, double arcs, int real_bytes, int ran
   return 12 + std::max(building, 1.15 * (4 + real_bytes) * arcs + iteration_bytes(params, real_bytes));
 }
 
+/// For each vertex, beside the point set.
+double neighbor_bytes(const PicParams& params, const PicGraph& graph, int dimensions, int real_bytes,
+                      int ranks) {
+  const double found = (4.0 + real_bytes) * graph.searched;
+  // The list of edges and the union-find.
+  const double connecting = found + 8 * graph.used + 44;
+  if (!graph.iterates) return std::max(connecting, found + 16 + real_bytes * params.clusters);
+  // Fewer edges are mutual in more dimensions.
+  const double arcs = graph.used * (1.15 + 0.035 * std::min(dimensions, 16));
+  return std::max(found + graph.used + 24 * (arcs + 1), graph_bytes(params, arcs, real_bytes, ranks));
+}
+
 /// The input, and `each` for the rows that are clustered or the extension to the others, whichever is more.
 double with_input(const PicParams& params, GlobalId points, double row, double each, int real_bytes,
                   int ranks) {
@@ -55,32 +67,26 @@ GlobalId sampled_rows(const PicParams& params, GlobalId rows) {
   return std::min(rows, std::max<GlobalId>(share, params.clusters));
 }
 
-double estimate_memory(const PicParams& params, GlobalId points, int dimensions, int real_bytes, int ranks) {
+PicGraph first_graph(const PicParams& params, bool iterates) {
+  const int neighbors = params.neighbors.value_or(least_auto_neighbors);
+  return {neighbors, neighbors, iterates || params.iteration == PicIteration::classic};
+}
+
+double estimate_memory(const PicParams& params, GlobalId points, int dimensions, int real_bytes, int ranks,
+                       const std::optional<PicGraph>& graph) {
   const double row = static_cast<double>(real_bytes) * dimensions;
   const double point_set = row + 20;
   const double iteration = iteration_bytes(params, real_bytes);
   double each = row + real_bytes + iteration;
   if (params.affinity == PicAffinity::knn) {
-    // Fewer edges are mutual in more dimensions.
-    const double arcs =
-        params.neighbors.value_or(least_auto_neighbors) * (1.15 + 0.035 * std::min(dimensions, 16));
-    each = point_set + graph_bytes(params, arcs, real_bytes, ranks);
+    each = point_set +
+           neighbor_bytes(params, graph.value_or(first_graph(params, true)), dimensions, real_bytes, ranks);
   } else if (params.affinity == PicAffinity::rbf) {
     // Every rank holds all points and all rows of the vectors.
-    each =
-        point_set + row + 8 * real_bytes + ranks * (row + iteration + 8 * real_bytes + (ranks > 1 ? 40 : 0));
+    each = point_set + row + 4 + (ranks > 1 ? 24 : 16) * real_bytes +
+           ranks * (row + 4 + iteration + 8 * real_bytes + (ranks > 1 ? 40 : 0));
   }
   return with_input(params, points, row, each, real_bytes, ranks);
-}
-
-double estimate_components_memory(const PicParams& params, GlobalId points, int dimensions, int real_bytes,
-                                  int ranks) {
-  const double row = static_cast<double>(real_bytes) * dimensions;
-  const double neighbors = params.neighbors.value_or(least_auto_neighbors);
-  // Beside the point set and its neighbours: the list of edges and the union-find, and later the embedding.
-  const double passing = std::max(8 * neighbors + 44, 16.0 + real_bytes * params.clusters);
-  return with_input(params, points, row, row + 20 + (4 + real_bytes) * neighbors + passing, real_bytes,
-                    ranks);
 }
 
 double estimate_graph_memory(const PicParams& params, GlobalId vertices, GlobalId edges, int real_bytes,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 
 #include "core/parallel/ids.hpp"
@@ -57,12 +58,22 @@ constexpr int embedding_width(const PicParams& params) {
 /// The rows that are clustered when `rows` are given.
 GlobalId sampled_rows(const PicParams& params, GlobalId rows);
 
-/// The most bytes that one rank's device holds during a run, its block of the input included.
-double estimate_memory(const PicParams& params, GlobalId points, int dimensions, int real_bytes, int ranks);
-/// The same if the components of the `knn` graph turn out to be the clusters, so that `block` needs no
-/// matrix.
-double estimate_components_memory(const PicParams& params, GlobalId points, int dimensions, int real_bytes,
-                                  int ranks);
+/// What the values decide about a run with `knn`, and so about its memory.
+struct PicGraph {
+  int searched = 0;      ///< The neighbours that are found for each point.
+  int used = 0;          ///< Those that are its edges.
+  bool iterates = true;  ///< Not if `block` finds that the components are the clusters.
+};
+/// Told of each graph before its memory is taken; the last is the run's. It may throw, on every rank.
+using PicGraphCheck = std::function<void(const PicGraph&)>;
+
+/// The graph of a run that does not raise its neighbours, and iterates if it must or if `iterates`.
+PicGraph first_graph(const PicParams& params, bool iterates);
+
+/// The most bytes that one rank's device holds during a run, its block of the input included. Without a
+/// `graph`, that of a run which iterates on its first.
+double estimate_memory(const PicParams& params, GlobalId points, int dimensions, int real_bytes, int ranks,
+                       const std::optional<PicGraph>& graph = {});
 double estimate_graph_memory(const PicParams& params, GlobalId vertices, GlobalId edges, int real_bytes,
                              int ranks);
 

@@ -115,6 +115,11 @@ std::vector<MemoryNeed> plan(Command command, Job& job, const std::optional<Inpu
   return plan_prediction(job, *stored);
 }
 
+void refine_plan(Job& job, bool dry_run, std::vector<MemoryNeed>& needs) {
+  const auto refine = find_method(job.deck.text("method")).refine_plan;
+  if (refine != nullptr && (dry_run || total_bytes(job, needs) > job.available_bytes)) refine(job, needs);
+}
+
 void perform(Command command, Job& job, const std::optional<InputFile>& stored) {
   if (command == Command::generate) return generate_points(job);
   if (command == Command::sample) return sample_points(job);
@@ -156,7 +161,7 @@ void execute(const Request& request, const Communicator& world) {
                   : (request.command == Command::sample ? sample_deck : prediction_deck)(request, *stored),
           world);
 
-  const std::vector<MemoryNeed> needs = plan(request.command, job, stored);
+  std::vector<MemoryNeed> needs = plan(request.command, job, stored);
   const Outputs outputs(request, job);
   if (request.command == Command::run) job.log->enable(job.deck, outputs.checkpoint(), request.resume);
   if (request.command == Command::tune) job.log->stop_without_saving("tune");
@@ -165,14 +170,17 @@ void execute(const Request& request, const Communicator& world) {
   // A stated limit needs no device, so such a dry run also works on a login node.
   const NodePlace place = find_node_place(world);
   const std::optional<double> stated = job.deck.optional_real("memory_limit");
-  const Device device = stated && request.dry_run ? Device() : start_kokkos(request.kokkos_arguments, place);
-  const double estimate =
-      check_memory(job, needs, stated.value_or(device.gpu_bytes.value_or(host_memory_per_rank(place.ranks))));
+  const bool has_device = !stated || !request.dry_run;
+  const Device device = has_device ? start_kokkos(request.kokkos_arguments, place) : Device();
+  job.available_bytes =
+      world.min(stated.value_or(device.gpu_bytes.value_or(host_memory_per_rank(place.ranks))));
+  if (has_device && request.command == Command::run) refine_plan(job, request.dry_run, needs);
+  job.log->note(check_memory(job, needs));
   check_rows_per_rank(job);
   if (request.dry_run)
     return job.log->note("dry run: the deck and the files are in order; nothing was written");
 
-  describe_run(job, device, estimate);
+  describe_run(job, device, total_bytes(job, needs));
   perform(request.command, job, stored);
   outputs.write(job);
   job.log->discard();

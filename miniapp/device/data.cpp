@@ -77,6 +77,19 @@ Matrix<const Real> load_points(const Context& context, Job& job) {
 template Matrix<const float> load_points(const Context&, Job&);
 template Matrix<const double> load_points(const Context&, Job&);
 
+template <class Real>
+Matrix<const Real> load_sample(const Context& context, Job& job, GlobalId wanted) {
+  if (!job.generator)
+    return to_device(context.exec, "miniclust::read::sample", read_sample<Real>(job, wanted), job.dimensions);
+  GenerateParams fewer = *job.generator;
+  if (wanted < job.points)
+    fewer.points = static_cast<GlobalId>(static_cast<double>(wanted) / (1 + fewer.noise)) + 1;
+  return generate<Real>(context, fewer).points;
+}
+
+template Matrix<const float> load_sample(const Context&, Job&, GlobalId);
+template Matrix<const double> load_sample(const Context&, Job&, GlobalId);
+
 RowRange loaded_rows(const Job& job, RowRange wanted) {
   const auto loaded_before = [&](GlobalId row) {
     return row - (std::ranges::lower_bound(job.skipped, row) - job.skipped.begin());

@@ -20,6 +20,10 @@ Context make_context(const Job& job);
 template <class Real>
 Matrix<const Real> load_points(const Context& context, Job& job);
 
+/// This rank's block of a fair sample of about `wanted` points; of all, if there are no more.
+template <class Real>
+Matrix<const Real> load_sample(const Context& context, Job& job, GlobalId wanted);
+
 /// The true labels of the loaded points. Needs job.has_truth().
 Vector<const Label> load_truth(const Context& context, const Job& job);
 

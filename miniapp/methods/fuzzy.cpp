@@ -94,10 +94,10 @@ DfcmParams dfcm_params(const Job& job) {
   return params;
 }
 
-std::vector<MemoryNeed> needs_of(const Job& job, const FuzzyParams& params, int clusters) {
+std::vector<MemoryNeed> needs_of(const Job& job, const FuzzyParams& params, int clusters, int workers = 0) {
   const FuzzyMemory memory =
       estimate_memory(params, clusters, job.points, job.dimensions, job.deck.has("input.weights"),
-                      job.real_bytes(), job.comm.size(), on_gpu);
+                      job.real_bytes(), job.comm.size(), on_gpu, workers);
   return {{"the points", memory.point_bytes, "use more ranks"}};
 }
 
@@ -106,7 +106,8 @@ std::vector<MemoryNeed> plan_fcm(Job& job) {
   if (params.min_clusters > job.points)
     job.deck.fail("fcm.clusters",
                   concat("asks for ", params.min_clusters, ", but there are only ", job.points, " points"));
-  return needs_of(job, params, params.max_clusters);
+  const int threads = Kokkos::is_initialized() ? ExecSpace().concurrency() : 1;
+  return needs_of(job, params, params.max_clusters, on_gpu ? gpu_workers : threads);
 }
 
 std::vector<MemoryNeed> plan_dfcm(Job& job) {
@@ -242,6 +243,7 @@ Method fcm_method() {
           .summary = "fuzzy c-means, for one cluster count or the best of a range",
           .keys = fcm_keys(),
           .plan = plan_fcm,
+          .refine_plan = [](Job& job, std::vector<MemoryNeed>& needs) { needs = plan_fcm(job); },
           .run = run,
           .predict = predict};
 }

@@ -4,6 +4,7 @@
 #include "core/pic/clustering.hpp"
 #include "miniapp/device/data.hpp"
 #include "miniapp/methods/method.hpp"
+#include "miniapp/methods/pic_memory.hpp"
 
 namespace miniclust::app {
 namespace {
@@ -119,27 +120,20 @@ GlobalId open_graph(Job& job) {
   return shape[0];
 }
 
-std::vector<MemoryNeed> plan_points(const Job& job, const PicParams& params) {
-  check_params(params, job.points);
-  const char* remedy = "use more ranks, or lower pic.subsample or pic.clusters";
-  const double all = estimate_memory(params, job.points, job.dimensions, job.real_bytes(), job.comm.size());
-  if (params.affinity != PicAffinity::knn || params.iteration != PicIteration::block)
-    return {{"the points and their embedding", all, remedy}};
-  const double certain = std::min(
-      all, estimate_components_memory(params, job.points, job.dimensions, job.real_bytes(), job.comm.size()));
-  return {{"the points and their graph", certain, remedy},
-          {"iterating, unless the graph's components are the clusters", all - certain, remedy}};
-}
-
 std::vector<MemoryNeed> plan(Job& job) {
   const PicParams params = params_of(job);
   check_combination(job.deck, params);
-  if (reads_points(job.deck)) return plan_points(job, params);
-  const GlobalId edges = open_graph(job);
+  const GlobalId edges = reads_points(job.deck) ? 0 : open_graph(job);
   check_params(params, job.points);
+  if (reads_points(job.deck)) return plan_pic_points(job, params, first_graph(params, true));
   return {{"the graph and its embedding",
            estimate_graph_memory(params, job.points, edges, job.real_bytes(), job.comm.size()),
            "use more ranks, number the vertices without gaps, or lower pic.clusters"}};
+}
+
+void refine_plan(Job& job, std::vector<MemoryNeed>& needs) {
+  const PicParams params = params_of(job);
+  if (reads_points(job.deck) && params.affinity == PicAffinity::knn) needs = plan_pic_by_trial(job, params);
 }
 
 EdgeList load_graph(const Context& context, Job& job) {
@@ -154,11 +148,11 @@ EdgeList load_graph(const Context& context, Job& job) {
   return graph;
 }
 
-template <class Real, class Input>
-void cluster(const Context& context, Job& job, const Input& input) {
+template <class Real, class Input, class... Check>
+void cluster(const Context& context, Job& job, const Input& input, const Check&... check) {
   const PicParams params = params_of(job);
   const PicResult<Real> result =
-      compute(context, job, [&] { return cluster_pic<Real>(context, input, params); });
+      compute(context, job, [&] { return cluster_pic<Real>(context, input, params, check...); });
   put_labels(context, job, result.labels, result.clusters);
   put_rows(context, job, "/embedding", result.embedding);
   job.result.put("/model/eigenvalues", result.eigenvalues);
@@ -174,7 +168,7 @@ template <class Real>
 void run_in(Job& job) {
   const Context context = make_context(job);
   if (reads_points(job.deck))
-    cluster<Real>(context, job, load_points<Real>(context, job));
+    cluster<Real>(context, job, load_points<Real>(context, job), check_pic_memory(job, params_of(job)));
   else
     cluster<Real>(context, job, load_graph(context, job));
 }
@@ -188,6 +182,7 @@ Method pic_method() {
           .reads_points = reads_points,
           .allows_shift = [](const Deck& deck) { return !deck.is("pic.affinity", "cosine"); },
           .plan = plan,
+          .refine_plan = refine_plan,
           .run = [](Job& job) { job.is_double() ? run_in<double>(job) : run_in<float>(job); }};
 }
 

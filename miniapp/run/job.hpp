@@ -63,6 +63,7 @@ struct Job {
   std::optional<Table> point_table;
   std::optional<Table> truth_table;
   std::optional<std::vector<Label>> truth;  ///< Of this rank's loaded rows.
+  double available_bytes = 0;               ///< On the rank that has least. Set after plan().
   bool may_shift = true;
   std::vector<LocalId> skipped;  ///< This rank's bad rows, rising.
   std::uint64_t fingerprint = 0;

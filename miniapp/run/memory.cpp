@@ -63,22 +63,24 @@ void keep_freed_memory() {
 
 double peak_resident_bytes() { return proc_bytes("/proc/self/status", "VmHWM:", 0); }
 
-double check_memory(const Job& job, const std::vector<MemoryNeed>& needs, double available) {
-  const double limit = job.comm.min(available);
+double total_bytes(const Job& job, const std::vector<MemoryNeed>& needs) {
   double total = 0;
+  for (const MemoryNeed& need : needs) total += need.bytes;
+  return job.comm.max(total);
+}
+
+std::string check_memory(const Job& job, const std::vector<MemoryNeed>& needs) {
   std::vector<std::string> parts;
-  for (const MemoryNeed& need : needs) {
-    total += need.bytes;
+  for (const MemoryNeed& need : needs)
     parts.push_back(fmt::format("{} for {}", bytes_text(need.bytes), need.what));
-  }
-  total = job.comm.max(total);
+  const double total = total_bytes(job, needs);
   const std::string summary =
       fmt::format("{} ({:.0f} bytes: {})", bytes_text(total), total, fmt::join(parts, ", "));
-  if (!(total <= limit))
-    throw InputError(fmt::format("the run cannot fit: a rank needs {} and has {}; {}", summary,
-                                 bytes_text(limit), std::ranges::max(needs, {}, &MemoryNeed::bytes).remedy));
-  job.log->note(fmt::format("memory: a rank needs {} of {}", summary, bytes_text(limit)));
-  return total;
+  const std::string limit = bytes_text(job.available_bytes);
+  if (!(total <= job.available_bytes))
+    throw InputError(fmt::format("the run cannot fit: a rank needs {} and has {}; {}", summary, limit,
+                                 std::ranges::max(needs, {}, &MemoryNeed::bytes).remedy));
+  return fmt::format("memory: a rank needs {} of {}", summary, limit);
 }
 
 }  // namespace miniclust::app

@@ -21,8 +21,11 @@ void keep_freed_memory();
 /// The most host memory that this process has held.
 double peak_resident_bytes();
 
-/// Prints the need, and throws InputError if it is more than `available`.
-/// Returns the sum. Collective.
-double check_memory(const Job& job, const std::vector<MemoryNeed>& needs, double available);
+/// The sum of `needs`, on the rank where it is most. Collective.
+double total_bytes(const Job& job, const std::vector<MemoryNeed>& needs);
+
+/// Throws InputError if `needs` are more than job.available_bytes, and returns a line for the log.
+/// Collective.
+std::string check_memory(const Job& job, const std::vector<MemoryNeed>& needs);
 
 }  // namespace miniclust::app

@@ -1,8 +1,41 @@
 #include "miniapp/run/sample.hpp"
 
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
 #include "miniapp/files/fingerprint.hpp"
+#include "miniapp/run/offset.hpp"
 
 namespace miniclust::app {
+
+// A hash, because every k-th row would miss clusters whose rows alternate.
+bool is_sampled(GlobalId row, double share) {
+  return static_cast<double>(fingerprint_term(row, 0) >> 11) * 0x1p-53 < share;
+}
+
+template <class Real>
+std::vector<Real> read_sample(Job& job, GlobalId wanted) {
+  if (job.offset.empty()) job.offset = choose_offset(job, std::numeric_limits<Real>::digits);
+  const double share = static_cast<double>(wanted) / static_cast<double>(job.points);
+  const std::size_t width = job.dimensions;
+  std::vector<Real> kept;
+  std::vector<Real> point(width);
+  job.comm.share_input_errors([&] {
+    job.point_table->read_blocks<double>(job.my_rows(), [&](GlobalId row, std::span<double> rows) {
+      for (; !rows.empty(); ++row, rows = rows.subspan(width)) {
+        if (!is_sampled(row, share)) continue;
+        for (std::size_t j = 0; j < width; ++j) point[j] = static_cast<Real>(rows[j] - job.offset[j]);
+        if (std::ranges::all_of(point, [](Real value) { return std::isfinite(value); }))
+          kept.insert(kept.end(), point.begin(), point.end());
+      }
+    });
+  });
+  return kept;
+}
+
+template std::vector<float> read_sample(Job&, GlobalId);
+template std::vector<double> read_sample(Job&, GlobalId);
 
 Sample::Sample(const Job& job)
     : dimensions_(job.dimensions),
@@ -10,8 +43,7 @@ Sample::Sample(const Job& job)
 
 void Sample::add(GlobalId first, std::span<const double> rows) {
   for (GlobalId row = first; !rows.empty(); ++row, rows = rows.subspan(dimensions_)) {
-    // A hash, because every k-th row would miss clusters whose rows alternate.
-    if (static_cast<double>(fingerprint_term(row, 0) >> 11) * 0x1p-53 >= share_) continue;
+    if (!is_sampled(row, share_)) continue;
     rows_.push_back(row);
     points_.insert(points_.end(), rows.begin(), rows.begin() + static_cast<std::ptrdiff_t>(dimensions_));
   }

@@ -6,6 +6,13 @@
 
 namespace miniclust::app {
 
+/// Whether `row` is in a sample of that `share` of the rows.
+bool is_sampled(GlobalId row, double share);
+
+/// This rank's part of about `wanted` rows of input.file, less job.offset. Bad rows are left out. Collective.
+template <class Real>
+std::vector<Real> read_sample(Job& job, GlobalId wanted);
+
 /// Collects about output.sample_points rows of the input, chosen by their numbers alone.
 class Sample {
  public:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from harness import SOURCE, read, reference_data, refusal, report, run, write
+from harness import ENVIRONMENT, SOURCE, read, reference_data, refusal, report, run, write
 
 GRAPH = ["method=pic", "input.file=graph.h5", "input.edges=/edges", "pic.clusters=2"]
 TRIANGLES = np.array([[0, 1], [1, 2], [0, 2], [2, 3], [3, 4], [4, 5], [3, 5]])
@@ -63,12 +63,17 @@ def test_a_poor_result_is_named_in_the_log_and_the_report() -> None:
     assert not report("pic_speed.json")["converged"] and not report("pic_speed.json")["separated"]
 
 
-def test_a_run_resumes_on_another_rank_count() -> None:
-    run("run", *CONNECTED, "output.file=whole.h5")
-    run("run", *CONNECTED, "checkpoint.stop_after=3", status=75)
-    assert Path("result.h5.checkpoint").stat().st_size > 3 * 990 * 8 * 4  # Three blocks of eight vectors.
-    run("run", *CONNECTED, "--resume", ranks=2)
-    np.testing.assert_array_equal(read("labels"), read("labels", "whole.h5"))
+@pytest.mark.parametrize(
+    "more", ["pic.iteration=block", "pic.iteration=classic", "pic={affinity: rbf, width: 0.05, clusters: 4}"]
+)
+def test_a_run_resumes_to_the_same_bits_on_other_ranks_and_threads(more: str) -> None:
+    keys = ["run", *CONNECTED, more, "pic.max_iterations=100"]
+    run(*keys, "output.file=whole.h5")
+    run(*keys, "checkpoint.stop_after=3", status=75, env=ENVIRONMENT | {"OMP_NUM_THREADS": "5"})
+    assert Path("result.h5.checkpoint").stat().st_size > 2 * 990 * 4  # Two vectors or more.
+    run(*keys, "--resume", ranks=2)
+    for name in ("labels", "embedding"):
+        np.testing.assert_array_equal(read(name), read(name, "whole.h5"))
 
 
 @pytest.mark.parametrize(
@@ -81,23 +86,67 @@ def test_the_memory_estimate_is_near_the_peak(settings: list[str]) -> None:
         assert report()["estimated_bytes"] == pytest.approx(report()["peak_bytes"], rel=0.25)
 
 
+def dry_bytes(*keys: str, ranks: int = 1) -> int:
+    found = re.search(r"(\d+) bytes", run(*keys, "--dry-run", ranks=ranks))
+    assert found
+    return int(found[1])
+
+
 @pytest.mark.parametrize("ranks", [1, 2])
 @pytest.mark.parametrize(
-    ("data", "clusters", "iterates"),
+    ("data", "clusters", "iterates", "neighbors"),
     [
-        ("shape: moons", 2, False),
-        ("dimensions: 10, clusters: 10", 10, False),
-        ("dimensions: 2, clusters: 100, sigma: 0.001", 100, False),
-        ("shape: circles, noise: 0.05", 3, True),
-        ("dimensions: 10, clusters: 10, noise: 0.05", 10, True),
+        ("shape: moons", 2, False, 10),
+        ("dimensions: 10, clusters: 10", 10, False, 10),
+        ("dimensions: 2, clusters: 100, sigma: 0.001", 100, False, 10),
+        ("dimensions: 2, clusters: 5, sigma: 0.001", 3, False, 30),
+        ("shape: circles, noise: 0.05", 3, True, 10),
+        ("dimensions: 10, clusters: 10, noise: 0.05", 10, True, 10),
     ],
 )
-def test_dry_run_sizes_both_outcomes(data: str, clusters: int, iterates: bool, ranks: int) -> None:
+def test_dry_run_foresees_the_graph(
+    data: str, clusters: int, iterates: bool, neighbors: int, ranks: int
+) -> None:
     keys = ["run", "method=pic", f"pic.clusters={clusters}", f"input.generate={{points: 10000, {data}}}"]
-    found = re.search(r"(\d+) bytes: ([\d.]+) (.)B for", run(*keys, "--dry-run", ranks=ranks))
-    assert found
-    need = int(found[1]) if iterates else float(found[2]) * {"k": 1e3, "M": 1e6}[found[3]]
+    need = dry_bytes(*keys, ranks=ranks)
     run(*keys, "output.report=report.json", ranks=ranks)
-    assert (set(report()["eigenvalues"]) != {1}) == iterates
+    assert (set(report()["eigenvalues"]) != {1}) == iterates and report()["neighbors"] == neighbors
     if report()["backend"] in ("OpenMP", "Serial"):
         assert need == pytest.approx(report()["peak_bytes"], rel=0.25)
+
+
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_dry_run_tries_a_sample_of_a_sorted_file_far_from_zero(ranks: int) -> None:
+    points = np.random.default_rng(2).random((150_000, 2))
+    points = points[np.argsort(points[:, 0])]
+    points[75_000:, 0] += 1
+    points[::1000] = np.nan
+    write("points.h5", points=points + 1e9)
+    keys = ["run", "method=pic", "input.file=points.h5", "input.bad_rows=skip", "--dry-run"]
+    log = run(*keys, "pic.clusters=2", ranks=ranks)
+    assert "a sample of 100000 rows, with 10 neighbours, falls into the clusters; if that of all rows" in log
+    assert "for iterating" not in log
+    assert "for iterating" in run(*keys, "pic.clusters=3", ranks=ranks)
+
+
+def test_a_run_is_refused_only_for_memory_that_its_graph_needs() -> None:
+    keys = [
+        "run",
+        "method=pic",
+        "pic.clusters=40",
+        "input.generate={points: 4000, dimensions: 3, sigma: 0.001}",
+    ]
+    apart = [*keys, "input.generate.clusters=40"]
+    limit = f"memory_limit={dry_bytes(*apart) * 1.1:.0f}"
+    assert "for iterating" in refusal(*keys, "input.generate.clusters=20", limit)
+    assert "for iterating" in refusal(*apart, limit, "--dry-run")  # Without a device there is no trial.
+    run(*apart, limit)
+
+
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_neighbours_are_not_raised_past_the_memory(ranks: int) -> None:
+    keys = ["run", "method=pic", "pic.clusters=2", "input.generate={points: 4000, clusters: 5, sigma: 0.001}"]
+    keys.append("input.generate.dimensions=2")
+    limit = f"memory_limit={dry_bytes(*keys, ranks=ranks) * 0.99:.0f}"
+    assert "give pic.neighbors" in refusal(*keys, limit, ranks=ranks)
+    run(*keys, limit, "pic.neighbors=10", ranks=ranks)
