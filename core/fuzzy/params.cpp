@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/parallel/errors.hpp"
+#include "core/parallel/pool_size.hpp"
 
 namespace miniclust {
 namespace {
@@ -77,8 +78,10 @@ FuzzyMemory estimate_memory(const FuzzyParams& params, int clusters, std::int64_
   const double parts =
       std::clamp(std::floor(4e6 / real_bytes / std::max(rows, 1.0)), 1.0, std::max(1.0, clusters / 40.0));
   const double scales = gpu && clusters > gpu_chunk_clusters ? 2 * parts * rows * real_bytes : 0;
-  // The sample that k-means++ draws.
-  const double sample = std::min(rows, std::max(2048.0, 48.0 * clusters) / ranks) * (8 * dimensions + 12);
+  // The sample that k-means++ draws. If it is large, each rank's device holds all of it.
+  const double pool = std::min(static_cast<double>(points), 2 * pool_draw(clusters));
+  const double sample = !pool_suits_device(pool, dimensions) ? pool / ranks * (8 * dimensions + 12)
+                                                             : pool * (8 * dimensions + 48);
   // A worker takes 512 rows or more, against a chunk of the centres on a GPU.
   const double chunks = gpu ? std::ceil(1.0 * clusters / gpu_chunk_clusters) : 1;
   const double sums =

@@ -20,6 +20,10 @@ struct Solo {
   KOKKOS_FUNCTION static T max(T value) {
     return value;
   }
+  template <class T>
+  KOKKOS_FUNCTION static T sum_before(T /*value*/) {
+    return 0;
+  }
 };
 
 /// A Kokkos team. Reductions give every thread the result.
@@ -41,6 +45,12 @@ struct TeamCrew {
     if constexpr (on_gpu) team.team_reduce(Kokkos::Max<T>(value));
     return value;
   }
+  /// The sum over the threads of lower rank.
+  template <class T>
+  [[nodiscard]] KOKKOS_FUNCTION T sum_before([[maybe_unused]] T value) const {
+    if constexpr (on_gpu) return team.team_scan(value);
+    return 0;
+  }
 
   /// Calls `put(i, place)` for the i below `count` that `keep` accepts, with places in order from `first`.
   /// Returns the next free place. It ends with a sync().
@@ -49,8 +59,7 @@ struct TeamCrew {
     for (int base = 0; base < count; base += size()) {
       const int i = base + rank();
       const int kept = i < count && keep(i) ? 1 : 0;
-      int place = first;
-      if constexpr (on_gpu) place += team.team_scan(kept);
+      const int place = first + sum_before(kept);
       if (kept == 1) put(i, place);
       first += sum(kept);
     }

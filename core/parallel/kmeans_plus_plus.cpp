@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/parallel/kmeans_plus_plus_pool.hpp"
+#include "core/parallel/pool_size.hpp"
 #include "core/parallel/random.hpp"
 #include "core/parallel/select.hpp"
 #include "core/parallel/simd.hpp"
@@ -126,7 +127,7 @@ std::vector<std::vector<double>> kmeans_plus_plus(const Context& context, const 
   std::vector<std::vector<double>> seedings(restarts);
   if (weight <= 0 || clusters < 1) return seedings;
 
-  const double pool_size = std::max(1024.0, 24.0 * clusters);
+  const double pool_size = pool_draw(clusters);
   Chances<Real> chances{
       weights, {}, pool_size / weight, 0, static_cast<double>(starts.back()) <= 2 * pool_size};
   Pool pool = draw_pool(context, points, chances, first_row, seed, 0);
@@ -138,7 +139,7 @@ std::vector<std::vector<double>> kmeans_plus_plus(const Context& context, const 
     const auto distances = make_vector<double>(context.exec, "miniclust::kmeans_plus_plus::distances", rows);
     chances.distances = distances;
     for (int round = 1;; ++round) {
-      const std::vector<double> trial = seed_plainly(pool, clusters, draws(restarts + round));
+      const std::vector<double> trial = seed_plainly(context.exec, pool, clusters, draws(restarts + round));
       const bool complete = trial.size() == clusters * dimensions;
       if (complete && round > 1) break;
       const double cost = measure_distances(context, points, weights, trial, distances);
@@ -152,7 +153,7 @@ std::vector<std::vector<double>> kmeans_plus_plus(const Context& context, const 
     }
   }
   for (int restart = 0; restart < restarts; ++restart)
-    seedings[restart] = seed_greedily(pool, clusters, draws(restart));
+    seedings[restart] = seed_greedily(context.exec, pool, clusters, draws(restart));
   return seedings;
 }
 

@@ -1,240 +1,177 @@
 #include "core/parallel/kmeans_plus_plus_pool.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <limits>
 #include <numeric>
+#include <utility>
 
-#include "core/parallel/columns.hpp"
+#include "core/parallel/kmeans_plus_plus_passes.hpp"
+#include "core/parallel/pool_size.hpp"
 
 namespace miniclust {
+namespace seeding {
 namespace {
 
-constexpr double infinity = std::numeric_limits<double>::infinity();
-/// Rows are taken a block at a time, which stays in the cache, and a strip of it stays in registers.
-constexpr std::size_t block = 256;
-/// The host code of a GPU build has no Pack, but any host has vectors of two.
-constexpr int lanes = std::max(2, pack_width<double>);
-constexpr std::size_t strip_units = 8;
-constexpr std::size_t strip = strip_units * lanes;
-using Unit = ColumnUnit<double, lanes>::Type;
-/// Fewer values than this are not worth waking the host's threads for.
-constexpr std::size_t least_shared_values = 1 << 16;
-
-/// Adds up `term(i)` over a block, in an order that the compiler can vectorise.
-template <class Term>
-double block_sum(const Term& term) {
-  std::array<double, 8> parts{};
-  for (std::size_t first = 0; first < block; first += parts.size())
-    for (std::size_t i = 0; i < parts.size(); ++i) parts[i] += term(first + i);
-  return std::accumulate(parts.begin(), parts.end(), 0.0);
+template <class Pass>
+void launch(const ExecSpace& exec, int items, const Pass& pass) {
+  Kokkos::parallel_for(
+      "miniclust::kmeans_plus_plus::pass", Teams(exec, items, on_gpu ? block : 1),
+      KOKKOS_LAMBDA(const Team& team) { pass(TeamCrew{team}, team.league_rank()); });
 }
 
-/// Row-major `rows` in whole strips, and within a strip one column after another. Copies of the last row
-/// follow, up to a multiple of `unit` rows.
-std::vector<double> in_strips(const std::vector<double>& rows, std::size_t dimensions, std::size_t unit) {
-  const std::size_t count = rows.size() / dimensions;
-  std::vector<double> columns(ceil_div(count, unit) * unit * dimensions);
-  for (std::size_t i = 0; i < columns.size() / dimensions; ++i)
-    for (std::size_t j = 0; j < dimensions; ++j)
-      columns[(i / strip * dimensions + j) * strip + i % strip] =
-          rows[std::min(i, count - 1) * dimensions + j];
-  return columns;
-}
-
-/// The squared distances from `point` of `count` rows in strips.
-void measure(const double* column, std::size_t count, std::size_t dimensions, const double* point,
-             double* distances) {
-  for (std::size_t first = 0; first < count; first += strip) {
-    Unit sums[strip_units] = {};
-    for (std::size_t j = 0; j < dimensions; ++j, column += strip) {
-      for (std::size_t u = 0; u < strip_units; ++u) {
-        const Unit gap = *reinterpret_cast<const Unit*>(column + u * lanes) - point[j];
-        sums[u] += gap * gap;
-      }
-    }
-    for (std::size_t u = 0; u < strip_units; ++u)
-      *reinterpret_cast<Unit*>(distances + first + u * lanes) = sums[u];
-  }
-}
-
+/// Makes the sequential decisions, on the host.
 class Seeding {
  public:
-  /// Copies of the last row, of weight 0, fill the last block.
-  Seeding(const Pool& pool, RandomStream random)
-      : pool_(pool),
-        dimensions_(pool.dimensions),
-        blocks_(ceil_div(pool.weights.size(), block)),
+  Seeding(const ExecSpace& exec, const Pool& pool, int clusters, RandomStream random)
+      : exec_(exec),
         random_(random),
-        columns_(in_strips(pool.rows, dimensions_, block)),
-        weights_(pool.weights),
-        first_(blocks_ * block, infinity),
-        second_(first_),
-        owners_(first_.size()),
-        distances_(first_.size()),
-        odds_(blocks_) {
-    weights_.resize(first_.size());
+        clusters_(clusters),
+        on_device_(
+            pool_suits_device(static_cast<double>(pool.weights.size()), static_cast<int>(pool.dimensions))),
+        state_{static_cast<int>(pool.dimensions), static_cast<int>(ceil_div(pool.weights.size(), block))},
+        odds_(state_.blocks) {
+    const std::size_t rows = std::size_t{block} * state_.blocks;
+    const std::size_t width = pool.dimensions;
+    const auto carve = [&](double* memory) {
+      std::size_t size = 0;
+      for (const auto& [array, length] : {std::pair(&State::rows, rows * width),
+                                          {&State::weights, rows},
+                                          {&State::first, rows},
+                                          {&State::second, rows},
+                                          {&State::first_center, rows},
+                                          {&State::second_center, rows},
+                                          {&State::orphans, 1 + rows},
+                                          {&State::candidates, max_trials * width},
+                                          {&State::centers, ceil_div(clusters, strip) * strip * width},
+                                          {&State::losses, clusters},
+                                          {&State::sums, max_trials * odds_.size()}}) {
+        if (memory != nullptr) state_.*array = memory + size;
+        size += length;
+      }
+      return size;
+    };
+    host_.resize(carve(nullptr));
+    carve(host_.data());
+    for (std::size_t i = 0; i < rows; ++i) {
+      const double* row = &pool.rows[std::min(i, pool.weights.size() - 1) * width];
+      for (std::size_t j = 0; j < width; ++j) state_.rows[state_.place(i) + j * strip] = row[j];
+      state_.first[i] = state_.second[i] = std::numeric_limits<double>::infinity();
+      if (i < pool.weights.size()) odds_[i / block] += state_.weights[i] = pool.weights[i];
+    }
+    std::partial_sum(odds_.begin(), odds_.end(), odds_.begin());
+    if (!on_device_) return;
+    device_ = to_device(exec, "miniclust::kmeans_plus_plus::pool", std::exchange(host_, {}));
+    carve(device_.data());
   }
 
-  void add_centers(int clusters, int trials) {
-    while (std::ssize(chosen_) < clusters && update_odds()) {
-      const std::size_t best = chosen_.empty() || trials == 1 ? draw() : best_of(trials);
-      measure_all(best);
-      for (std::size_t i = 0; i < first_.size(); ++i) offer(i, distances_[i], chosen_.size());
-      chosen_.push_back(best);
+  /// Stops early once every row lies on a centre.
+  void add_centers(int trials) {
+    for (; chosen_ < clusters_ && cost() > 0; ++chosen_) {
+      const int drawn = chosen_ == 0 ? 1 : std::min(trials, max_trials);
+      draw(drawn);
+      adopt(drawn == 1 ? 0 : best_of(drawn), chosen_);
     }
   }
 
+  /// Each attempt puts a drawn row in place of the centre that is then missed least, if that lowers the cost.
   void swap_centers(int attempts) {
-    while (attempts > 0 && chosen_.size() > 1 && update_odds()) {
-      std::vector<double> worth(chosen_.size());  // What the cost rises by without each centre.
-      for (std::size_t i = 0; i < first_.size(); ++i)
-        worth[owners_[i].first] += weights_[i] * (second_[i] - first_[i]);
-      for (bool swapped = false; !swapped && attempts > 0; --attempts) swapped = try_swap(worth);
+    std::vector<double> worth;  // The losses that Worth last added, until the centres change.
+    for (; attempts > 0 && chosen_ > 1 && cost() > 0; --attempts) {
+      draw(1);
+      const bool known = !worth.empty();
+      if (!known) {
+        run(state_.blocks, Worth{state_, cost()});
+        worth = fetch(state_.losses, clusters_);
+      }
+      run(state_.blocks, Gain{state_, cost()});
+      std::vector<double> losses = fetch(state_.losses, clusters_ + state_.blocks);
+      const double gain = std::accumulate(losses.begin() + clusters_, losses.end(), 0.0);
+      losses.resize(chosen_);
+      if (known) std::ranges::transform(losses, worth, losses.begin(), std::plus());
+      const auto least = std::ranges::min_element(losses);
+      if (!(*least < gain)) continue;
+      adopt(0, static_cast<int>(least - losses.begin()));
+      worth.clear();
     }
   }
 
   [[nodiscard]] std::vector<double> centers() const {
+    const std::vector<double> strips = fetch(state_.centers, state_.losses - state_.centers);
     std::vector<double> values;
-    for (const std::size_t i : chosen_) values.insert(values.end(), row(i), row(i) + dimensions_);
+    for (int k = 0; k < chosen_; ++k)
+      for (int j = 0; j < state_.dimensions; ++j) values.push_back(strips[state_.place(k) + j * strip]);
     return values;
   }
 
  private:
-  [[nodiscard]] const double* row(std::size_t i) const { return &pool_.rows[i * dimensions_]; }
+  [[nodiscard]] double cost() const { return odds_.empty() ? 0 : odds_.back(); }
 
-  template <class Work>
-  void for_each_block(const Work& work) const {
-    if (columns_.size() < least_shared_values) {
-      for (std::size_t b = 0; b < blocks_; ++b) work(b);
-      return;
+  template <class Pass>
+  void run(int items, const Pass& pass) const {
+    if (on_device_) return launch(exec_, items, pass);
+    for (int item = 0; item < items; ++item) pass(Solo(), item);
+  }
+
+  [[nodiscard]] std::vector<double> fetch(const double* values, std::size_t count) const {
+    return on_device_ ? to_host(exec_, Vector<const double>(values, count))
+                      : std::vector(values, values + count);
+  }
+
+  /// Draws blocks by their odds, and in each a row by its chance.
+  void draw(int trials) {
+    Draw pass{state_, chosen_ == 0};
+    for (int trial = 0; trial < trials; ++trial) {
+      const double at = std::max(random_.uniform() * cost(), std::numeric_limits<double>::denorm_min());
+      const auto found = std::ranges::lower_bound(odds_, at);
+      pass.blocks[trial] = static_cast<int>(found - odds_.begin());
+      pass.left[trial] = found == odds_.begin() ? at : at - found[-1];
     }
-    const Kokkos::DefaultHostExecutionSpace host;
-    Kokkos::parallel_for("miniclust::kmeans_plus_plus::pool", Kokkos::RangePolicy(host, 0, blocks_), work);
-    host.fence("miniclust::kmeans_plus_plus::pool");
+    run(trials, pass);
   }
 
-  void measure_block(std::size_t b, std::size_t from, double* distances) const {
-    measure(&columns_[b * block * dimensions_], block, dimensions_, row(from), distances);
-  }
-
-  void measure_all(std::size_t from) {
-    for_each_block([&](std::size_t b) { measure_block(b, from, &distances_[b * block]); });
-  }
-
-  void offer(std::size_t i, double distance, std::size_t center) {
-    if (distance >= second_[i]) return;
-    const bool nearest = distance < first_[i];
-    owners_[i] = nearest ? std::pair(center, owners_[i].first) : std::pair(owners_[i].first, center);
-    second_[i] = std::max(first_[i], distance);
-    first_[i] = std::min(first_[i], distance);
-  }
-
-  [[nodiscard]] double chance(std::size_t i) const { return weights_[i] * (chosen_.empty() ? 1 : first_[i]); }
-
-  /// False once every row lies on a centre.
-  bool update_odds() {
-    double total = 0;
-    for (std::size_t b = 0; b < blocks_; ++b)
-      odds_[b] = total += block_sum([&](std::size_t i) { return chance(b * block + i); });
-    return total > 0;
-  }
-
-  /// Draws a block by its odds, and a row of it by its chance, which is never 0.
-  std::size_t draw() {
-    double left = std::max(random_.uniform() * odds_.back(), std::numeric_limits<double>::denorm_min());
-    const auto b = static_cast<std::size_t>(std::ranges::lower_bound(odds_, left) - odds_.begin());
-    if (b > 0) left -= odds_[b - 1];
-    std::size_t drawn = 0;
-    for (std::size_t i = b * block; i < (b + 1) * block && left > 0; ++i) {
-      if (chance(i) > 0) drawn = i;
-      left -= chance(i);
-    }
-    return drawn;
-  }
-
-  /// Of so many draws, the one that leaves the least cost. One pass over the pool serves them all.
-  std::size_t best_of(std::size_t trials) {
-    std::vector<std::size_t> drawn(trials);
-    for (std::size_t& candidate : drawn) candidate = draw();
-    std::vector<double> costs(blocks_ * trials);
-    for_each_block([&](std::size_t b) {
-      const double* weights = &weights_[b * block];
-      const double* first = &first_[b * block];
-      alignas(64) double distances[block];
-      for (std::size_t trial = 0; trial < trials; ++trial) {
-        measure_block(b, drawn[trial], distances);
-        for (std::size_t i = 0; i < block; ++i)
-          distances[i] = weights[i] * (distances[i] < first[i] ? distances[i] : first[i]);
-        costs[b * trials + trial] = block_sum([&](std::size_t i) { return distances[i]; });
-      }
-    });
-    for (std::size_t at = costs.size() - 1; at >= trials; --at) costs[at - trials] += costs[at];
+  /// The candidate that leaves the least cost.
+  [[nodiscard]] int best_of(int trials) const {
+    run(state_.blocks * trials, Cost{state_, trials});
+    std::vector<double> costs = fetch(state_.sums, odds_.size() * trials);
+    for (auto at = std::ssize(costs) - 1; at >= trials; --at) costs[at - trials] += costs[at];
     costs.resize(trials);
-    return drawn[std::ranges::min_element(costs) - costs.begin()];
+    return static_cast<int>(std::ranges::min_element(costs) - costs.begin());
   }
 
-  /// Puts a drawn row in place of the centre that is then missed least, if that lowers the cost.
-  bool try_swap(std::vector<double> loss) {
-    const std::size_t drawn = draw();
-    measure_all(drawn);
-    double gain = 0;
-    for (std::size_t i = 0; i < first_.size(); ++i) {
-      if (distances_[i] >= second_[i]) continue;
-      gain += weights_[i] * std::max(first_[i] - distances_[i], 0.0);
-      loss[owners_[i].first] -= weights_[i] * (second_[i] - std::max(distances_[i], first_[i]));
-    }
-    const auto leaving = static_cast<std::size_t>(std::ranges::min_element(loss) - loss.begin());
-    if (!(loss[leaving] < gain)) return false;
-    chosen_[leaving] = drawn;
-    const std::vector<double> now = in_strips(centers(), dimensions_, strip);
-    for_each_block([&](std::size_t b) {
-      for (std::size_t i = b * block; i < std::min((b + 1) * block, pool_.weights.size()); ++i) {
-        if (owners_[i].first == leaving || owners_[i].second == leaving)
-          find_nearest(i, now);
-        else
-          offer(i, distances_[i], leaving);
-      }
-    });
-    return true;
+  void adopt(int trial, int center) {
+    run(1, Keep{state_, trial, center});
+    run(state_.blocks, Adopt{state_, trial, center, center < chosen_});
+    if (center < chosen_) run(state_.blocks, Rehome{state_, chosen_});
+    run(state_.blocks, Total{state_});
+    odds_ = fetch(state_.sums, odds_.size());
+    std::partial_sum(odds_.begin(), odds_.end(), odds_.begin());
   }
 
-  void find_nearest(std::size_t i, const std::vector<double>& now) {
-    first_[i] = second_[i] = infinity;
-    std::array<double, strip> distances{};
-    for (std::size_t center = 0; center < chosen_.size(); ++center) {
-      if (center % strip == 0)
-        measure(&now[center * dimensions_], strip, dimensions_, row(i), distances.data());
-      offer(i, distances[center % strip], center);
-    }
-  }
-
-  const Pool& pool_;
-  std::size_t dimensions_;
-  std::size_t blocks_;
+  const ExecSpace& exec_;
   RandomStream random_;
-  std::vector<double> columns_;  ///< The pool, in strips.
-  std::vector<double> weights_;
-  std::vector<double> first_;  ///< Each row's squared distances from its two nearest centres.
-  std::vector<double> second_;
-  std::vector<std::pair<std::size_t, std::size_t>> owners_;  ///< Those centres.
-  std::vector<double> distances_;                            ///< Squared, from the row last measured.
-  std::vector<double> odds_;                                 ///< Running sums of the blocks' chances.
-  std::vector<std::size_t> chosen_;
+  int clusters_;
+  int chosen_ = 0;
+  bool on_device_;
+  State state_;  ///< Points into one of the next two.
+  std::vector<double> host_;
+  Vector<double> device_;
+  std::vector<double> odds_;  ///< Running sums of the blocks' chances.
 };
 
 }  // namespace
+}  // namespace seeding
 
-std::vector<double> seed_plainly(const Pool& pool, int clusters, RandomStream random) {
-  Seeding seeding(pool, random);
-  seeding.add_centers(clusters, 1);
+std::vector<double> seed_plainly(const ExecSpace& exec, const Pool& pool, int clusters, RandomStream random) {
+  seeding::Seeding seeding(exec, pool, clusters, random);
+  seeding.add_centers(1);
   return seeding.centers();
 }
 
-std::vector<double> seed_greedily(const Pool& pool, int clusters, RandomStream random) {
-  Seeding seeding(pool, random);
-  seeding.add_centers(clusters, 2 + static_cast<int>(std::log(clusters)));
+std::vector<double> seed_greedily(const ExecSpace& exec, const Pool& pool, int clusters,
+                                  RandomStream random) {
+  seeding::Seeding seeding(exec, pool, clusters, random);
+  seeding.add_centers(2 + static_cast<int>(std::log(clusters)));
   seeding.swap_centers(2 * clusters);
   return seeding.centers();
 }

@@ -1,11 +1,12 @@
 #pragma once
 
-// The sequential part of k-means++, which runs on the host, on a sample of the rows.
+// The sequential part of k-means++, which runs on a sample of the rows.
 
 #include <cstddef>
 #include <vector>
 
 #include "core/parallel/random.hpp"
+#include "core/parallel/views.hpp"
 
 namespace miniclust {
 
@@ -18,7 +19,7 @@ struct Pool {
 
 /// Both return `clusters` distinct rows of the pool, or all if there are fewer. The plain seeding takes each
 /// draw as it comes; the greedy one takes the best of several, and then tries swaps.
-std::vector<double> seed_plainly(const Pool& pool, int clusters, RandomStream random);
-std::vector<double> seed_greedily(const Pool& pool, int clusters, RandomStream random);
+std::vector<double> seed_plainly(const ExecSpace& exec, const Pool& pool, int clusters, RandomStream random);
+std::vector<double> seed_greedily(const ExecSpace& exec, const Pool& pool, int clusters, RandomStream random);
 
 }  // namespace miniclust

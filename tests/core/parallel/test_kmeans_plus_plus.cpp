@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include <algorithm>
 #include <cmath>
 #include <random>
 #include <set>
@@ -30,6 +31,23 @@ TEST(KMeansPlusPlus, PutsOneCenterInEachBlob) {
       blobs.insert({std::lround(centers[k]), std::lround(centers[k + 1]), std::lround(centers[k + 2])});
     EXPECT_EQ(blobs.size(), 25);
   }
+}
+
+TEST(KMeansPlusPlus, SeedsAPoolLargeEnoughForTheDevice) {
+  const Context together;
+  const Context alone{Communicator(MPI_COMM_SELF)};
+  constexpr int blobs = 243;
+  std::vector<float> points = lattice_blobs(15'000, 8, blobs);
+  points[0] = 1e9;  // Its cost must not drown the other centres' losses.
+  const auto centers = kmeans_plus_plus<float>(together, my_block(together, points, 8), {}, blobs + 1, 1);
+  std::set<std::vector<long>> found;
+  for (auto center = centers.begin(); center != centers.end(); center += 8) {
+    std::vector<long> digits(8);
+    std::transform(center, center + 8, digits.begin(), [](double value) { return std::lround(value); });
+    found.insert(digits);
+  }
+  EXPECT_EQ(found.size(), blobs + 1);
+  EXPECT_EQ(centers, kmeans_plus_plus<float>(alone, my_block(alone, points, 8), {}, blobs + 1, 1));
 }
 
 TEST(KMeansPlusPlus, DoesNotDependOnTheRankCount) {
