@@ -21,6 +21,18 @@ inline constexpr int host_rows = 8 * std::max(2, pack_width<double>);
 template <class Crew>
 inline constexpr int thread_rows = on_gpu && !std::is_same_v<Crew, Solo> ? 1 : host_rows;
 
+/// Adds to a value that all items share, and returns what it was. A Solo has no rival, and saves the atomic.
+template <class Crew>
+KOKKOS_FORCEINLINE_FUNCTION double add_shared(double* value, double term) {
+  if constexpr (std::is_same_v<Crew, Solo>) {
+    const double before = *value;
+    *value += term;
+    return before;
+  } else {
+    return Kokkos::atomic_fetch_add(value, term);
+  }
+}
+
 /// Arrays in the memory of whoever runs the passes. Distances are squared.
 struct State {
   int dimensions = 0;
@@ -167,7 +179,7 @@ struct Adopt {
     state.measure_block(crew, item, trial, [&](int row, const double* found) {
       for (int i = row; i < row + thread_rows<Crew>; ++i) {
         if (replaces && (state.first_center[i] == center || state.second_center[i] == center))
-          state.orphans[1 + static_cast<int>(Kokkos::atomic_fetch_add(state.orphans, 1.0))] = i;
+          state.orphans[1 + static_cast<int>(add_shared<Crew>(state.orphans, 1))] = i;
         else
           state.offer(i, found[i - row], center);
       }
@@ -190,8 +202,8 @@ struct Rehome {
       for (int base = crew.rank() * count; base < clusters; base += crew.size() * count) {
         double found[count];
         state.measure<count>(state.centers + state.place(base), state.rows + state.place(row), strip, found);
-        for (int k = 0; k < count; ++k) {
-          if (-found[k] <= second.score || base + k >= clusters) continue;
+        for (int k = 0; k < count && base + k < clusters; ++k) {
+          if (-found[k] <= second.score) continue;
           second = {-found[k], base + k};
           if (second.score > first.score) Kokkos::kokkos_swap(first, second);
         }
@@ -229,8 +241,8 @@ struct Worth {
   template <class Crew>
   KOKKOS_FUNCTION void operator()(const Crew& crew, int item) const {
     for (int i = item * block + crew.rank(); i < (item + 1) * block; i += crew.size())
-      Kokkos::atomic_add(state.losses + static_cast<int>(state.first_center[i]),
-                         state.loss(i, state.second[i], cost));
+      add_shared<Crew>(state.losses + static_cast<int>(state.first_center[i]),
+                       state.loss(i, state.second[i], cost));
   }
 };
 
@@ -250,8 +262,8 @@ struct Gain {
         if (distance >= state.second[i]) continue;
         --near;
         terms[i - row] += state.weights[i] * Kokkos::max(state.first[i] - distance, 0.0);
-        Kokkos::atomic_add(state.losses + static_cast<int>(state.first_center[i]),
-                           state.loss(i, distance, cost) - state.loss(i, state.second[i], cost));
+        add_shared<Crew>(state.losses + static_cast<int>(state.first_center[i]),
+                         state.loss(i, distance, cost) - state.loss(i, state.second[i], cost));
       }
     });
     state.put_sum(crew, item, terms);

@@ -143,8 +143,7 @@ class Lloyd {
     copy_to_device(context_.exec, rounded.data(), assignment_.centers);
     assign(context_.exec, assignment_, clusters);
     const std::size_t width = dimensions + extras;
-    add_members(context_.exec, sums_.begin(context_.exec, rows, std::vector<double>(clusters * width)),
-                assignment_, clusters);
+    add_members(context_.exec, sums_.begin(context_.exec, rows, clusters * width), assignment_, clusters);
     const std::vector<double> totals = sums_.finish(context_);
     ++work_.iterations;
     work_.flops += static_cast<double>(assignment_.points.size()) * (3 * clusters + 1);

@@ -145,17 +145,19 @@ void add_runs(const ExecSpace& exec, const double* totals, std::int64_t runs, co
 
 }  // namespace
 
-Runs RowSums::begin(const ExecSpace& exec, std::int64_t rows, const std::vector<double>& offsets) {
+Runs RowSums::reserve(const ExecSpace& exec, std::int64_t rows, std::int64_t outputs) {
   constexpr std::int64_t most_totals = 1 << 20;
-  const std::int64_t outputs = std::ssize(offsets);
   const std::int64_t most_runs = std::min<std::int64_t>(exec.concurrency(), most_totals / outputs);
   runs_ = std::max<std::int64_t>(1, std::min(on_gpu ? most_runs : exec.concurrency(), rows / 16));
   outputs_ = outputs;
   const auto needed = static_cast<std::size_t>((runs_ + 2) * outputs);
   if (space_.size() < needed) space_ = make_vector<double>(exec, "miniclust::tall::totals", needed);
-  copy_to_device(exec, offsets.data(), head(space_, outputs));
-  const Runs runs{rows, runs_, space_.data() + 2 * outputs};
-  start_runs(exec, runs, head(space_, outputs));
+  return {rows, runs_, space_.data() + 2 * outputs};
+}
+
+Runs RowSums::begin(const ExecSpace& exec, std::int64_t rows, std::int64_t outputs) {
+  const Runs runs = reserve(exec, rows, outputs);
+  Kokkos::deep_copy(exec, head(space_, (runs_ + 2) * outputs), 0.0);
   return runs;
 }
 
@@ -170,7 +172,7 @@ std::vector<double> RowSums::finish(const Context& context) {
 template <class Real>
 Tall<Real> RowSums::measure(const Context& context, std::int64_t rows, const Matrix<const Real>& values,
                             const Vector<const double>& weights) {
-  const Runs runs = begin(context.exec, rows, std::vector<double>(values.extent(1)));
+  const Runs runs = begin(context.exec, rows, values.extent(1));
   if (values.extent(1) % 8 == 0)
     add_squares<on_gpu ? 4 : 8>(context.exec, runs, values, weights);
   else
@@ -187,7 +189,9 @@ std::vector<double> RowSums::cross_products(const Context& context, std::int64_t
   std::vector<double> offsets;
   for (const double left : a.lengths)
     for (const double right : b.lengths) offsets.push_back(SumGrid(std::max(left * right, 1e-60)).offset());
-  const Runs runs = begin(context.exec, rows, offsets);
+  const Runs runs = reserve(context.exec, rows, std::ssize(offsets));
+  copy_to_device(context.exec, offsets.data(), head(space_, offsets.size()));
+  start_runs(context.exec, runs, head(space_, offsets.size()));
   if (b.lengths.size() % 8 == 0)
     add_cross_products<on_gpu ? 4 : 8>(context.exec, runs, a.values, b.values, weights);
   else

@@ -35,8 +35,8 @@ struct Tall {
 /// Sums over the rows of all ranks. It keeps its work space from one sum to the next.
 class RowSums {
  public:
-  /// Each run's totals start from `offsets`.
-  Runs begin(const ExecSpace& exec, std::int64_t rows, const std::vector<double>& offsets);
+  /// The totals start from 0.
+  Runs begin(const ExecSpace& exec, std::int64_t rows, std::int64_t outputs);
   /// Adds up what all runs and ranks have added to their totals.
   std::vector<double> finish(const Context& context);
 
@@ -51,7 +51,9 @@ class RowSums {
                                      const Tall<Real>& b, const Vector<const double>& weights);
 
  private:
-  Vector<double> space_;  ///< The offsets, the sums, and the runs' totals.
+  Runs reserve(const ExecSpace& exec, std::int64_t rows, std::int64_t outputs);
+
+  Vector<double> space_;  ///< What the totals start from, the sums, and the runs' totals.
   std::int64_t runs_ = 0;
   std::int64_t outputs_ = 0;
 };
