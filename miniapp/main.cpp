@@ -10,7 +10,7 @@
 #include <string>
 #include <thread>
 
-#include "core/parallel/errors.hpp"
+#include "core/portable/errors.hpp"
 #include "miniapp/commands/command_line.hpp"
 #include "miniapp/device/runtime.hpp"
 #include "miniapp/files/hdf5_start.hpp"

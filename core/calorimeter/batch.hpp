@@ -4,7 +4,7 @@
 
 #include "core/calorimeter/events.hpp"
 #include "core/calorimeter/shower_profile.hpp"
-#include "core/parallel/crew.hpp"
+#include "core/portable/crew.hpp"
 
 namespace miniclust {
 

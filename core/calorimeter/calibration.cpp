@@ -6,8 +6,8 @@
 
 #include "core/calorimeter/shower_profile.hpp"
 #include "core/fuzzy/lanes.hpp"
-#include "core/parallel/errors.hpp"
-#include "core/parallel/power.hpp"
+#include "core/portable/errors.hpp"
+#include "core/portable/power.hpp"
 
 namespace miniclust {
 namespace {

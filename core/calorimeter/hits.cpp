@@ -5,7 +5,7 @@
 #include <ranges>
 #include <tuple>
 
-#include "core/parallel/errors.hpp"
+#include "core/portable/errors.hpp"
 
 namespace miniclust {
 

@@ -1,6 +1,6 @@
 #include "core/calorimeter/pairing.hpp"
 
-#include "core/parallel/select.hpp"
+#include "core/portable/select.hpp"
 
 namespace miniclust {
 namespace {

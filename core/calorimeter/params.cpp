@@ -4,7 +4,7 @@
 #include <cmath>
 #include <functional>
 
-#include "core/parallel/errors.hpp"
+#include "core/portable/errors.hpp"
 
 namespace miniclust {
 namespace {

@@ -1,6 +1,6 @@
 #include "core/calorimeter/batch.hpp"
 #include "core/fuzzy/lanes.hpp"
-#include "core/parallel/power.hpp"
+#include "core/portable/power.hpp"
 
 namespace miniclust {
 namespace {

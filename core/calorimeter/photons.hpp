@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/parallel/views.hpp"
+#include "core/portable/views.hpp"
 
 namespace miniclust {
 

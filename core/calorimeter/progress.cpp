@@ -4,7 +4,7 @@
 #include <numeric>
 #include <span>
 
-#include "core/parallel/errors.hpp"
+#include "core/portable/errors.hpp"
 
 namespace miniclust {
 namespace {

@@ -5,8 +5,8 @@
 #include "core/calorimeter/pairing.hpp"
 #include "core/calorimeter/progress.hpp"
 #include "core/calorimeter/sharing.hpp"
-#include "core/parallel/errors.hpp"
 #include "core/parallel/stage.hpp"
+#include "core/portable/errors.hpp"
 
 namespace miniclust {
 namespace {

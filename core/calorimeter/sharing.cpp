@@ -1,7 +1,7 @@
 #include "core/calorimeter/sharing.hpp"
 
 #include "core/fuzzy/lanes.hpp"
-#include "core/parallel/select.hpp"
+#include "core/portable/select.hpp"
 
 namespace miniclust {
 namespace {

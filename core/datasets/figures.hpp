@@ -6,7 +6,7 @@
 #include <Kokkos_Core.hpp>
 
 #include "core/datasets/params.hpp"
-#include "core/parallel/random.hpp"
+#include "core/portable/random.hpp"
 
 namespace miniclust::figures {
 

@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "core/datasets/figures.hpp"
-#include "core/parallel/errors.hpp"
-#include "core/parallel/random.hpp"
 #include "core/parallel/router.hpp"
+#include "core/portable/errors.hpp"
+#include "core/portable/random.hpp"
 
 namespace miniclust {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "core/parallel/errors.hpp"
+#include "core/portable/errors.hpp"
 
 namespace miniclust {
 namespace {

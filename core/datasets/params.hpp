@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "core/parallel/ids.hpp"
+#include "core/portable/ids.hpp"
 
 namespace miniclust {
 

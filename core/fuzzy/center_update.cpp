@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/fuzzy/scales.hpp"
-#include "core/parallel/crew.hpp"
+#include "core/portable/crew.hpp"
 
 namespace miniclust {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "core/fuzzy/distances.hpp"
 #include "core/fuzzy/params.hpp"
-#include "core/parallel/order_free_sum.hpp"
+#include "core/numerics/order_free_sum.hpp"
 
 namespace miniclust {
 

@@ -6,9 +6,9 @@
 #include "core/fuzzy/assign.hpp"
 #include "core/fuzzy/params.hpp"
 #include "core/graph/labels.hpp"
-#include "core/parallel/errors.hpp"
-#include "core/parallel/scaling.hpp"
+#include "core/numerics/scaling.hpp"
 #include "core/parallel/stage.hpp"
+#include "core/portable/errors.hpp"
 
 namespace miniclust {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "core/fuzzy/assign.hpp"
 #include "core/fuzzy/separations.hpp"
-#include "core/parallel/errors.hpp"
+#include "core/portable/errors.hpp"
 
 namespace miniclust {
 

@@ -5,9 +5,9 @@
 
 #include "core/fuzzy/collapse.hpp"
 #include "core/fuzzy/dfcm_stream.hpp"
-#include "core/parallel/errors.hpp"
-#include "core/parallel/kmeans_plus_plus.hpp"
+#include "core/kmeans/kmeans_plus_plus.hpp"
 #include "core/parallel/stage.hpp"
+#include "core/portable/errors.hpp"
 
 namespace miniclust {
 namespace {

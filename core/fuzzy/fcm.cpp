@@ -9,10 +9,10 @@
 #include "core/fuzzy/collapse.hpp"
 #include "core/fuzzy/separations.hpp"
 #include "core/fuzzy/validity.hpp"
-#include "core/parallel/errors.hpp"
-#include "core/parallel/kmeans_plus_plus.hpp"
-#include "core/parallel/scaling.hpp"
+#include "core/kmeans/kmeans_plus_plus.hpp"
+#include "core/numerics/scaling.hpp"
 #include "core/parallel/stage.hpp"
+#include "core/portable/errors.hpp"
 
 namespace miniclust {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/parallel/power.hpp"
+#include "core/portable/power.hpp"
 
 namespace miniclust {
 

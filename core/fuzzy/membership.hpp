@@ -7,7 +7,7 @@
 // so each centre costs one power.
 
 #include "core/fuzzy/lanes.hpp"
-#include "core/parallel/power.hpp"
+#include "core/portable/power.hpp"
 
 namespace miniclust {
 

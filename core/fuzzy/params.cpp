@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/parallel/errors.hpp"
-#include "core/parallel/pool_size.hpp"
+#include "core/kmeans/pool_size.hpp"
+#include "core/portable/errors.hpp"
 
 namespace miniclust {
 namespace {

@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "core/parallel/scaling_mode.hpp"
+#include "core/numerics/scaling_mode.hpp"
 
 namespace miniclust {
 

@@ -4,9 +4,9 @@
 #include <cmath>
 #include <limits>
 
-#include "core/parallel/errors.hpp"
-#include "core/parallel/row_spans.hpp"
-#include "core/parallel/scaling.hpp"
+#include "core/numerics/row_spans.hpp"
+#include "core/numerics/scaling.hpp"
+#include "core/portable/errors.hpp"
 
 namespace miniclust {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "core/fuzzy/membership.hpp"
 #include "core/fuzzy/validity.hpp"
-#include "core/parallel/crew.hpp"
+#include "core/portable/crew.hpp"
 
 namespace miniclust {
 

@@ -2,7 +2,7 @@
 
 #include <limits>
 
-#include "core/parallel/atomics.hpp"
+#include "core/portable/atomics.hpp"
 
 namespace miniclust {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "core/parallel/atomics.hpp"
+#include "core/portable/atomics.hpp"
 
 namespace miniclust {
 

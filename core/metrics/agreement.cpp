@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "core/parallel/distinct.hpp"
 #include "core/parallel/router.hpp"
+#include "core/portable/distinct.hpp"
 
 namespace miniclust {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "core/neighbors/buckets.hpp"
 #include "core/neighbors/remote_search.hpp"
-#include "core/parallel/random.hpp"
+#include "core/portable/random.hpp"
 
 namespace miniclust {
 namespace {

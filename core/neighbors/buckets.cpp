@@ -3,10 +3,10 @@
 #include <cmath>
 #include <limits>
 
-#include "core/parallel/random.hpp"
-#include "core/parallel/select.hpp"
-#include "core/parallel/simd.hpp"
-#include "core/parallel/sort.hpp"
+#include "core/portable/random.hpp"
+#include "core/portable/select.hpp"
+#include "core/portable/simd.hpp"
+#include "core/portable/sort.hpp"
 
 namespace miniclust {
 namespace {

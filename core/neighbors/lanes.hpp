@@ -3,7 +3,7 @@
 // How the search spreads a leaf or a node over the lanes of a team.
 
 #include "core/neighbors/search_tree.hpp"
-#include "core/parallel/simd.hpp"
+#include "core/portable/simd.hpp"
 
 namespace miniclust::detail {
 

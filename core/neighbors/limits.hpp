@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/parallel/errors.hpp"
+#include "core/portable/errors.hpp"
 
 namespace miniclust {
 

@@ -9,7 +9,7 @@
 
 #include "core/neighbors/leaf_filter.hpp"
 #include "core/neighbors/search.hpp"
-#include "core/parallel/log_spacing.hpp"
+#include "core/portable/log_spacing.hpp"
 
 namespace miniclust::detail {
 

@@ -1,8 +1,8 @@
 #include "core/neighbors/point_set.hpp"
 
 #include "core/neighbors/tree_order.hpp"
-#include "core/parallel/distinct.hpp"
 #include "core/parallel/partition.hpp"
+#include "core/portable/distinct.hpp"
 
 namespace miniclust {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "core/parallel/context.hpp"
 #include "core/parallel/router.hpp"
-#include "core/parallel/select.hpp"
+#include "core/portable/select.hpp"
 
 namespace miniclust {
 

@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "core/neighbors/packet_walk.hpp"
-#include "core/parallel/select.hpp"
+#include "core/portable/select.hpp"
 
 namespace miniclust {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <bit>
 
-#include "core/parallel/sort.hpp"
+#include "core/portable/sort.hpp"
 
 namespace miniclust {
 namespace {

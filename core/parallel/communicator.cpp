@@ -5,8 +5,8 @@
 #include <numeric>
 #include <stdexcept>
 
-#include "core/parallel/errors.hpp"
 #include "core/parallel/transfer.hpp"
+#include "core/portable/errors.hpp"
 
 namespace miniclust {
 namespace {

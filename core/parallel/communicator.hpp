@@ -11,7 +11,7 @@
 #include <type_traits>
 #include <vector>
 
-#include "core/parallel/ids.hpp"
+#include "core/portable/ids.hpp"
 
 namespace miniclust {
 

@@ -5,7 +5,7 @@
 
 #include "core/parallel/communicator.hpp"
 #include "core/parallel/observer.hpp"
-#include "core/parallel/views.hpp"
+#include "core/portable/views.hpp"
 
 namespace miniclust {
 

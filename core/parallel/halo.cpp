@@ -4,7 +4,7 @@
 #include <stdexcept>
 #include <utility>
 
-#include "core/parallel/sort.hpp"
+#include "core/portable/sort.hpp"
 
 namespace miniclust {
 namespace {

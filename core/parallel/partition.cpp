@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "core/parallel/distinct.hpp"
-#include "core/parallel/select.hpp"
-#include "core/parallel/sort.hpp"
+#include "core/portable/distinct.hpp"
+#include "core/portable/select.hpp"
+#include "core/portable/sort.hpp"
 
 namespace miniclust {
 namespace {

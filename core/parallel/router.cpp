@@ -3,9 +3,9 @@
 #include <limits>
 #include <numeric>
 
-#include "core/parallel/errors.hpp"
 #include "core/parallel/messages.hpp"
-#include "core/parallel/sort.hpp"
+#include "core/portable/errors.hpp"
+#include "core/portable/sort.hpp"
 
 namespace miniclust {
 namespace {

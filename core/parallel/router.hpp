@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "core/parallel/context.hpp"
-#include "core/parallel/select.hpp"
+#include "core/portable/select.hpp"
 
 namespace miniclust {
 

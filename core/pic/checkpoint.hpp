@@ -2,9 +2,9 @@
 
 // Vectors over vertices, stored by input row so that any rank count can read them.
 
-#include "core/parallel/errors.hpp"
 #include "core/pic/iteration.hpp"
 #include "core/pic/nearest_rows.hpp"
+#include "core/portable/errors.hpp"
 
 namespace miniclust {
 

@@ -3,10 +3,10 @@
 
 #include <array>
 
-#include "core/parallel/order_free_sum.hpp"
-#include "core/parallel/random.hpp"
+#include "core/numerics/order_free_sum.hpp"
 #include "core/parallel/stage.hpp"
 #include "core/pic/checkpoint.hpp"
+#include "core/portable/random.hpp"
 
 namespace miniclust {
 namespace {

@@ -4,14 +4,14 @@
 #include <limits>
 
 #include "core/graph/labels.hpp"
-#include "core/parallel/errors.hpp"
-#include "core/parallel/scaling.hpp"
+#include "core/numerics/scaling.hpp"
 #include "core/parallel/stage.hpp"
 #include "core/pic/cosine_affinity.hpp"
 #include "core/pic/embedding.hpp"
 #include "core/pic/nearest_rows.hpp"
 #include "core/pic/neighbor_affinity.hpp"
 #include "core/pic/rbf_affinity.hpp"
+#include "core/portable/errors.hpp"
 
 namespace miniclust {
 namespace {

@@ -5,9 +5,9 @@
 #include <limits>
 
 #include "core/graph/components.hpp"
-#include "core/parallel/atomics.hpp"
-#include "core/parallel/random.hpp"
 #include "core/pic/sparse_affinity.hpp"
+#include "core/portable/atomics.hpp"
+#include "core/portable/random.hpp"
 
 namespace miniclust {
 namespace {

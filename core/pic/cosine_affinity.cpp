@@ -1,7 +1,7 @@
 #include "core/pic/cosine_affinity.hpp"
 
-#include "core/parallel/errors.hpp"
 #include "core/pic/tall.hpp"
+#include "core/portable/errors.hpp"
 
 namespace miniclust {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <limits>
 
-#include "core/parallel/errors.hpp"
 #include "core/pic/nearest_rows.hpp"
+#include "core/portable/errors.hpp"
 
 namespace miniclust {
 namespace {

@@ -2,10 +2,10 @@
 
 #include <cmath>
 
-#include "core/parallel/errors.hpp"
 #include "core/parallel/stage.hpp"
 #include "core/pic/checkpoint.hpp"
 #include "core/pic/kmeans.hpp"
+#include "core/portable/errors.hpp"
 
 namespace miniclust {
 namespace {

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "core/parallel/fixed_point.hpp"
-#include "core/parallel/kmeans_plus_plus.hpp"
-#include "core/parallel/simd.hpp"
+#include "core/kmeans/kmeans_plus_plus.hpp"
+#include "core/numerics/fixed_point.hpp"
 #include "core/pic/tall.hpp"
+#include "core/portable/simd.hpp"
 
 namespace miniclust {
 namespace {

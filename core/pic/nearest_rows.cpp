@@ -3,8 +3,8 @@
 #include <limits>
 
 #include "core/neighbors/neighbor_graph.hpp"
-#include "core/parallel/random.hpp"
-#include "core/parallel/sort.hpp"
+#include "core/portable/random.hpp"
+#include "core/portable/sort.hpp"
 
 namespace miniclust {
 

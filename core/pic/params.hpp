@@ -4,8 +4,8 @@
 #include <functional>
 #include <optional>
 
-#include "core/parallel/ids.hpp"
-#include "core/parallel/scaling_mode.hpp"
+#include "core/numerics/scaling_mode.hpp"
+#include "core/portable/ids.hpp"
 
 namespace miniclust {
 

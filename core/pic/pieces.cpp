@@ -4,7 +4,7 @@
 #include <limits>
 #include <tuple>
 
-#include "core/parallel/atomics.hpp"
+#include "core/portable/atomics.hpp"
 
 namespace miniclust {
 namespace {

@@ -5,11 +5,11 @@
 
 #include "core/neighbors/neighbor_graph.hpp"
 #include "core/neighbors/tree_order.hpp"
-#include "core/parallel/columns.hpp"
-#include "core/parallel/errors.hpp"
-#include "core/parallel/power.hpp"
-#include "core/parallel/sort.hpp"
 #include "core/parallel/stage.hpp"
+#include "core/portable/columns.hpp"
+#include "core/portable/errors.hpp"
+#include "core/portable/power.hpp"
+#include "core/portable/sort.hpp"
 
 namespace miniclust {
 namespace {

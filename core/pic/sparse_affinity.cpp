@@ -1,7 +1,7 @@
 #include "core/pic/sparse_affinity.hpp"
 
-#include "core/parallel/columns.hpp"
-#include "core/parallel/fixed_point.hpp"
+#include "core/numerics/fixed_point.hpp"
+#include "core/portable/columns.hpp"
 
 namespace miniclust {
 namespace {

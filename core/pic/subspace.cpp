@@ -1,8 +1,8 @@
 #include "core/pic/subspace.hpp"
 
-#include "core/parallel/order_free_sum.hpp"
-#include "core/parallel/random.hpp"
-#include "core/parallel/ritz.hpp"
+#include "core/numerics/order_free_sum.hpp"
+#include "core/numerics/ritz.hpp"
+#include "core/portable/random.hpp"
 
 namespace miniclust {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/parallel/columns.hpp"
-#include "core/parallel/fixed_point.hpp"
+#include "core/numerics/fixed_point.hpp"
+#include "core/portable/columns.hpp"
 
 namespace miniclust {
 namespace {

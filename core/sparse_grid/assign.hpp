@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/graph/landscape.hpp"
+#include "core/sparse_grid/landscape.hpp"
 #include "core/sparse_grid/problem.hpp"
 
 namespace miniclust {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/parallel/errors.hpp"
-#include "core/parallel/ritz.hpp"
+#include "core/numerics/ritz.hpp"
+#include "core/portable/errors.hpp"
 #include "core/sparse_grid/unit_cube.hpp"
 
 namespace miniclust {

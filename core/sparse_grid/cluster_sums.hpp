@@ -4,8 +4,8 @@
 #include <cmath>
 #include <vector>
 
-#include "core/parallel/atomics.hpp"
 #include "core/parallel/context.hpp"
+#include "core/portable/atomics.hpp"
 
 namespace miniclust {
 

@@ -4,8 +4,8 @@
 #include <numeric>
 
 #include "core/graph/labels.hpp"
-#include "core/parallel/errors.hpp"
 #include "core/parallel/stage.hpp"
+#include "core/portable/errors.hpp"
 #include "core/sparse_grid/assign.hpp"
 #include "core/sparse_grid/seams.hpp"
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/graph/merge_tree.hpp"
 #include "core/parallel/context.hpp"
+#include "core/sparse_grid/merge_tree.hpp"
 #include "core/sparse_grid/model.hpp"
 #include "core/sparse_grid/params.hpp"
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/parallel/observer.hpp"
-#include "core/parallel/views.hpp"
+#include "core/portable/views.hpp"
 
 namespace miniclust {
 

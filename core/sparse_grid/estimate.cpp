@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "core/parallel/errors.hpp"
 #include "core/parallel/stage.hpp"
+#include "core/portable/errors.hpp"
 #include "core/sparse_grid/checkpoint.hpp"
 #include "core/sparse_grid/kernels.hpp"
 #include "core/sparse_grid/refine_by_data.hpp"

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/parallel/table_lookup.hpp"
+#include "core/portable/table_lookup.hpp"
 #include "core/sparse_grid/hats.hpp"
 
 namespace miniclust {

@@ -5,7 +5,7 @@
 
 #include <limits>
 
-#include "core/parallel/simd.hpp"
+#include "core/portable/simd.hpp"
 #include "core/sparse_grid/panels.hpp"
 
 namespace miniclust {

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "core/parallel/simd.hpp"
+#include "core/portable/simd.hpp"
 #include "core/sparse_grid/line_matrices.hpp"
 
 namespace miniclust {

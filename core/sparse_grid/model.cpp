@@ -1,6 +1,6 @@
 #include "core/sparse_grid/model.hpp"
 
-#include "core/parallel/errors.hpp"
+#include "core/portable/errors.hpp"
 
 namespace miniclust {
 

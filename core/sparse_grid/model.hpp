@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "core/parallel/scaling_mode.hpp"
+#include "core/numerics/scaling_mode.hpp"
 #include "core/sparse_grid/grid.hpp"
 
 namespace miniclust {

@@ -1,7 +1,7 @@
 #include "core/sparse_grid/predict.hpp"
 
 #include "core/neighbors/row_graph.hpp"
-#include "core/parallel/scaling.hpp"
+#include "core/numerics/scaling.hpp"
 #include "core/parallel/stage.hpp"
 #include "core/sparse_grid/axes.hpp"
 #include "core/sparse_grid/kernels.hpp"

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "core/parallel/errors.hpp"
 #include "core/parallel/stage.hpp"
+#include "core/portable/errors.hpp"
 #include "core/sparse_grid/axes.hpp"
 #include "core/sparse_grid/checkpoint.hpp"
 #include "core/sparse_grid/defaults.hpp"

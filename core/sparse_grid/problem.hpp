@@ -1,10 +1,10 @@
 #pragma once
 
 #include "core/graph/components.hpp"
-#include "core/graph/lazy_graph.hpp"
 #include "core/neighbors/point_set.hpp"
 #include "core/sparse_grid/density.hpp"
 #include "core/sparse_grid/estimate.hpp"
+#include "core/sparse_grid/lazy_graph.hpp"
 
 namespace miniclust {
 

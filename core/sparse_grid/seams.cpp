@@ -3,8 +3,8 @@
 #include <cmath>
 #include <map>
 
-#include "core/graph/landscape.hpp"
 #include "core/sparse_grid/cluster_sums.hpp"
+#include "core/sparse_grid/landscape.hpp"
 
 namespace miniclust {
 namespace {

@@ -2,11 +2,11 @@
 
 #include <cmath>
 
-#include "core/graph/landscape.hpp"
-#include "core/graph/modularity.hpp"
 #include "core/metrics/agreement.hpp"
-#include "core/parallel/errors.hpp"
 #include "core/parallel/stage.hpp"
+#include "core/portable/errors.hpp"
+#include "core/sparse_grid/landscape.hpp"
+#include "core/sparse_grid/modularity.hpp"
 #include "core/sparse_grid/peak_search.hpp"
 #include "core/sparse_grid/problem.hpp"
 

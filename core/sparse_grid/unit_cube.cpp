@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/parallel/errors.hpp"
+#include "core/portable/errors.hpp"
 
 namespace miniclust {
 namespace {

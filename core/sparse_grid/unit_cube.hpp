@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/parallel/scaling.hpp"
+#include "core/numerics/scaling.hpp"
 
 namespace miniclust {
 

@@ -7,7 +7,7 @@
 #include <CLI/Formatter.hpp>
 #include <filesystem>
 
-#include "core/parallel/errors.hpp"
+#include "core/portable/errors.hpp"
 #include "miniapp/commands/settings.hpp"
 #include "miniapp/device/runtime.hpp"
 #include "miniapp/version.hpp"

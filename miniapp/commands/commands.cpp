@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "core/parallel/errors.hpp"
+#include "core/portable/errors.hpp"
 #include "miniapp/commands/outputs.hpp"
 #include "miniapp/commands/settings.hpp"
 #include "miniapp/device/export.hpp"

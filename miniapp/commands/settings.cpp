@@ -8,7 +8,7 @@
 #include <filesystem>
 #include <fstream>
 
-#include "core/parallel/errors.hpp"
+#include "core/portable/errors.hpp"
 #include "miniapp/deck/common_keys.hpp"
 
 namespace miniclust::app {

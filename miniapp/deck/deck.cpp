@@ -9,7 +9,7 @@
 #include <set>
 #include <utility>
 
-#include "core/parallel/errors.hpp"
+#include "core/portable/errors.hpp"
 
 namespace miniclust::app {
 namespace {

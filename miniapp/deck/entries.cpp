@@ -11,7 +11,7 @@
 #include <sstream>
 #include <utility>
 
-#include "core/parallel/errors.hpp"
+#include "core/portable/errors.hpp"
 
 namespace miniclust::app {
 namespace {

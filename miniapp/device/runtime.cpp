@@ -4,8 +4,8 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "core/parallel/errors.hpp"
-#include "core/parallel/views.hpp"
+#include "core/portable/errors.hpp"
+#include "core/portable/views.hpp"
 
 namespace miniclust::app {
 namespace {

@@ -6,7 +6,7 @@
 #include <array>
 #include <filesystem>
 
-#include "core/parallel/errors.hpp"
+#include "core/portable/errors.hpp"
 
 namespace miniclust::app::h5 {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "core/parallel/ids.hpp"
+#include "core/portable/ids.hpp"
 
 namespace miniclust::app {
 

@@ -8,7 +8,7 @@
 #include <cstring>
 #include <filesystem>
 
-#include "core/parallel/errors.hpp"
+#include "core/portable/errors.hpp"
 
 namespace miniclust::app::h5 {
 namespace {

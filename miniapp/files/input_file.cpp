@@ -5,7 +5,7 @@
 #include <cstring>
 #include <limits>
 
-#include "core/parallel/errors.hpp"
+#include "core/portable/errors.hpp"
 #include "miniapp/files/dataset.hpp"
 #include "miniapp/files/fingerprint.hpp"
 

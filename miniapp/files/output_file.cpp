@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "core/parallel/errors.hpp"
+#include "core/portable/errors.hpp"
 #include "miniapp/files/hdf5.hpp"
 #include "miniapp/files/staged_file.hpp"
 #include "miniapp/version.hpp"

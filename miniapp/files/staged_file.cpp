@@ -10,7 +10,7 @@
 #include <fstream>
 #include <random>
 
-#include "core/parallel/errors.hpp"
+#include "core/portable/errors.hpp"
 #include "miniapp/files/hdf5.hpp"
 
 namespace miniclust::app {

@@ -1,6 +1,6 @@
 #include "miniapp/files/stored_file.hpp"
 
-#include "core/parallel/errors.hpp"
+#include "core/portable/errors.hpp"
 #include "miniapp/files/output_file.hpp"
 
 namespace miniclust::app {

@@ -8,7 +8,7 @@
 #include <numeric>
 #include <sstream>
 
-#include "core/parallel/errors.hpp"
+#include "core/portable/errors.hpp"
 #include "miniapp/files/table_part.hpp"
 
 namespace miniclust::app {

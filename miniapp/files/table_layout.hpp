@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/parallel/ids.hpp"
+#include "core/portable/ids.hpp"
 
 namespace miniclust::app {
 

@@ -2,8 +2,8 @@
 
 #include "core/calorimeter/reconstruction.hpp"
 #include "core/calorimeter/scoring.hpp"
-#include "core/parallel/errors.hpp"
 #include "core/parallel/stage.hpp"
+#include "core/portable/errors.hpp"
 #include "miniapp/device/data.hpp"
 #include "miniapp/methods/calorimeter_files.hpp"
 #include "miniapp/methods/calorimeter_keys.hpp"

@@ -4,7 +4,7 @@
 #include <bit>
 #include <cmath>
 
-#include "core/parallel/errors.hpp"
+#include "core/portable/errors.hpp"
 #include "miniapp/files/fingerprint.hpp"
 
 namespace miniclust::app {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <iterator>
 
-#include "core/parallel/errors.hpp"
+#include "core/portable/errors.hpp"
 #include "miniapp/methods/fuzzy_keys.hpp"
 
 namespace miniclust::app {

@@ -3,7 +3,7 @@
 
 #include "core/fuzzy/dfcm.hpp"
 #include "core/fuzzy/fcm.hpp"
-#include "core/parallel/errors.hpp"
+#include "core/portable/errors.hpp"
 #include "miniapp/device/data.hpp"
 #include "miniapp/methods/fuzzy_keys.hpp"
 #include "miniapp/methods/method.hpp"

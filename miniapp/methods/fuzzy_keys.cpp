@@ -1,6 +1,6 @@
 #include "miniapp/methods/fuzzy_keys.hpp"
 
-#include "core/parallel/errors.hpp"
+#include "core/portable/errors.hpp"
 
 namespace miniclust::app {
 

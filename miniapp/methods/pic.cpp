@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include "core/parallel/errors.hpp"
 #include "core/pic/clustering.hpp"
+#include "core/portable/errors.hpp"
 #include "miniapp/device/data.hpp"
 #include "miniapp/methods/method.hpp"
 #include "miniapp/methods/pic_memory.hpp"

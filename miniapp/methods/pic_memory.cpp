@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/parallel/errors.hpp"
 #include "core/pic/clustering.hpp"
+#include "core/portable/errors.hpp"
 #include "miniapp/device/data.hpp"
 
 namespace miniclust::app {

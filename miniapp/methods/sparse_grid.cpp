@@ -1,4 +1,4 @@
-#include "core/parallel/errors.hpp"
+#include "core/portable/errors.hpp"
 #include "core/sparse_grid/predict.hpp"
 #include "core/sparse_grid/tune.hpp"
 #include "miniapp/device/data.hpp"

@@ -1,7 +1,7 @@
 #include "miniapp/methods/sparse_grid_deck.hpp"
 
 #include "core/neighbors/limits.hpp"
-#include "core/parallel/errors.hpp"
+#include "core/portable/errors.hpp"
 
 namespace miniclust::app {
 

@@ -1,6 +1,6 @@
 #include "miniapp/methods/sparse_grid_model.hpp"
 
-#include "core/parallel/errors.hpp"
+#include "core/portable/errors.hpp"
 
 namespace miniclust::app {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/graph/merge_tree.hpp"
+#include "core/sparse_grid/merge_tree.hpp"
 #include "core/sparse_grid/model.hpp"
 #include "miniapp/run/job.hpp"
 

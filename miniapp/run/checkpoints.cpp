@@ -8,7 +8,7 @@
 #include <cstring>
 #include <filesystem>
 
-#include "core/parallel/errors.hpp"
+#include "core/portable/errors.hpp"
 #include "miniapp/files/output_file.hpp"
 #include "miniapp/files/staged_file.hpp"
 #include "miniapp/files/stored_file.hpp"

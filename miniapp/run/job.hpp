@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "core/datasets/params.hpp"
+#include "core/numerics/scaling_mode.hpp"
 #include "core/parallel/communicator.hpp"
-#include "core/parallel/scaling_mode.hpp"
 #include "miniapp/deck/deck.hpp"
 #include "miniapp/files/input_file.hpp"
 #include "miniapp/files/output_file.hpp"

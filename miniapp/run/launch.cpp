@@ -6,7 +6,7 @@
 #include <array>
 #include <cstdlib>
 
-#include "core/parallel/errors.hpp"
+#include "core/portable/errors.hpp"
 
 namespace miniclust::app {
 namespace {

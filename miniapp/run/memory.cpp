@@ -10,7 +10,7 @@
 #include <filesystem>
 #include <fstream>
 
-#include "core/parallel/errors.hpp"
+#include "core/portable/errors.hpp"
 
 namespace miniclust::app {
 namespace {

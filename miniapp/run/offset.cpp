@@ -6,7 +6,7 @@
 #include <cmath>
 #include <limits>
 
-#include "core/parallel/errors.hpp"
+#include "core/portable/errors.hpp"
 
 namespace miniclust::app {
 namespace {

@@ -8,7 +8,7 @@
 #include <cmath>
 #include <limits>
 
-#include "core/parallel/errors.hpp"
+#include "core/portable/errors.hpp"
 #include "miniapp/files/fingerprint.hpp"
 #include "miniapp/run/offset.hpp"
 

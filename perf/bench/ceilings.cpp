@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include "core/parallel/columns.hpp"
+#include "core/portable/columns.hpp"
 #include "perf/bench/bench.hpp"
 
 namespace miniclust::bench {

@@ -8,7 +8,7 @@
 #include <iostream>
 #include <span>
 
-#include "core/parallel/errors.hpp"
+#include "core/portable/errors.hpp"
 #include "perf/bench/bench.hpp"
 
 namespace miniclust::bench {

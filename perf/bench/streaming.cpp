@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "core/datasets/generate.hpp"
-#include "core/parallel/errors.hpp"
+#include "core/portable/errors.hpp"
 #include "core/sparse_grid/evaluate.hpp"
 #include "core/sparse_grid/params.hpp"
 #include "core/sparse_grid/rhs.hpp"

@@ -3,8 +3,8 @@
 #include <chrono>
 #include <thread>
 
-#include "core/parallel/errors.hpp"
 #include "core/parallel/stage.hpp"
+#include "core/portable/errors.hpp"
 #include "miniapp/device/data.hpp"
 #include "miniapp/methods/method.hpp"
 

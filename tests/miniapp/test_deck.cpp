@@ -3,7 +3,7 @@
 
 #include <random>
 
-#include "core/parallel/errors.hpp"
+#include "core/portable/errors.hpp"
 #include "miniapp/deck/common_keys.hpp"
 #include "miniapp/deck/deck.hpp"
 

@@ -2,20 +2,21 @@
 
 import re
 from collections.abc import Iterator
+from itertools import takewhile
 from pathlib import Path
 
 from harness import SOURCE
 
-SHARED = {"parallel", "neighbors", "graph"}
-# What each folder of core may include, beside itself. A folder that is not listed is a method.
-ALLOWED = {
-    "parallel": set(),
-    "neighbors": {"parallel"},
-    "graph": {"parallel", "neighbors"},
-    "datasets": {"parallel"},
-    "metrics": {"parallel"},
-    "calorimeter": SHARED | {"metrics", "fuzzy"},
-}
+# A folder of core may include those in the rows above it. A folder that is not listed is a method.
+LAYERS = [
+    {"portable"},
+    {"parallel"},
+    {"numerics"},
+    {"neighbors", "kmeans", "datasets", "metrics"},
+    {"graph"},
+    {"hierarchy"},
+]
+USED_METHODS = {"calorimeter": {"fuzzy"}}
 PLUMBING = re.compile(r"(fmt|CLI|nlohmann|yaml-cpp)/|hdf5\.h$")
 
 
@@ -36,10 +37,15 @@ def all_includes(path: Path) -> set[str]:
     return set(found)
 
 
+def folders_above(folder: str) -> set[str]:
+    rows = takewhile(lambda row: folder not in row, LAYERS)
+    return USED_METHODS.get(folder, set()).union(*rows)
+
+
 def test_core_includes_only_lower_layers() -> None:
     wrong = []
     for path in sources("core"):
-        allowed = {path.parts[1]} | ALLOWED.get(path.parts[1], SHARED | {"metrics"})
+        allowed = {path.parts[1]} | folders_above(path.parts[1])
         for name in includes(path):
             if (SOURCE / name).is_file() and not any(name.startswith(f"core/{layer}/") for layer in allowed):
                 wrong.append(f"{path} includes {name}")

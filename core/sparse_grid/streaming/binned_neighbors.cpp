@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "core/parallel/sort.hpp"
+#include "core/portable/sort.hpp"
 #include "core/sparse_grid/streaming/streaming.hpp"
 #include "core/sparse_grid/streaming/sweep.hpp"
 

@@ -1,7 +1,7 @@
 #include <cmath>
 #include <vector>
 
-#include "core/parallel/row_spans.hpp"
+#include "core/numerics/row_spans.hpp"
 #include "core/sparse_grid/rhs.hpp"
 #include "core/sparse_grid/streaming/streaming.hpp"
 #include "core/sparse_grid/streaming/sum_rules.hpp"

@@ -2,7 +2,7 @@
 
 // The Rules (see sweep.hpp) of algorithms 1, 2 and 4, which each sum a product over the dimensions.
 
-#include "core/parallel/fixed_point.hpp"
+#include "core/numerics/fixed_point.hpp"
 #include "core/sparse_grid/streaming/sweep.hpp"
 
 namespace miniclust::streaming {

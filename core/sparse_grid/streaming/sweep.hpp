@@ -15,7 +15,7 @@
 #include <cstdint>
 #include <string>
 
-#include "core/parallel/columns.hpp"
+#include "core/portable/columns.hpp"
 
 namespace miniclust::streaming {
 

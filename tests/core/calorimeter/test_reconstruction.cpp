@@ -6,7 +6,7 @@
 
 #include "core/calorimeter/pairing.hpp"
 #include "core/calorimeter/scoring.hpp"
-#include "core/parallel/errors.hpp"
+#include "core/portable/errors.hpp"
 #include "tests/core/calorimeter/support.hpp"
 
 namespace miniclust::test {

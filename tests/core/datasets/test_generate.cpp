@@ -5,7 +5,7 @@
 #include <map>
 
 #include "core/datasets/generate.hpp"
-#include "core/parallel/errors.hpp"
+#include "core/portable/errors.hpp"
 #include "tests/support/ranks.hpp"
 
 namespace miniclust::test {

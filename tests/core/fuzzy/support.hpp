@@ -10,7 +10,7 @@
 #include "core/datasets/generate.hpp"
 #include "core/fuzzy/clustering.hpp"
 #include "core/metrics/agreement.hpp"
-#include "core/parallel/errors.hpp"
+#include "core/portable/errors.hpp"
 #include "tests/support/ranks.hpp"
 
 namespace miniclust::test {

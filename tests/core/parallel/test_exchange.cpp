@@ -4,12 +4,12 @@
 #include <numeric>
 #include <random>
 
-#include "core/parallel/distinct.hpp"
-#include "core/parallel/errors.hpp"
 #include "core/parallel/halo.hpp"
-#include "core/parallel/simd.hpp"
-#include "core/parallel/sort.hpp"
 #include "core/parallel/transfer.hpp"
+#include "core/portable/distinct.hpp"
+#include "core/portable/errors.hpp"
+#include "core/portable/simd.hpp"
+#include "core/portable/sort.hpp"
 #include "tests/support/ranks.hpp"
 
 namespace miniclust::test {

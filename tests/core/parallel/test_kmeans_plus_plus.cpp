@@ -5,7 +5,7 @@
 #include <random>
 #include <set>
 
-#include "core/parallel/kmeans_plus_plus.hpp"
+#include "core/kmeans/kmeans_plus_plus.hpp"
 #include "tests/support/ranks.hpp"
 
 namespace miniclust::test {

@@ -5,9 +5,9 @@
 #include <numeric>
 #include <random>
 
-#include "core/parallel/fixed_point.hpp"
-#include "core/parallel/order_free_sum.hpp"
-#include "core/parallel/row_spans.hpp"
+#include "core/numerics/fixed_point.hpp"
+#include "core/numerics/order_free_sum.hpp"
+#include "core/numerics/row_spans.hpp"
 #include "tests/support/ranks.hpp"
 
 namespace miniclust::test {

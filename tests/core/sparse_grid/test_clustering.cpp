@@ -2,7 +2,7 @@
 
 #include <numbers>
 
-#include "core/parallel/errors.hpp"
+#include "core/portable/errors.hpp"
 #include "core/sparse_grid/predict.hpp"
 #include "core/sparse_grid/tune.hpp"
 #include "tests/core/sparse_grid/blobs.hpp"

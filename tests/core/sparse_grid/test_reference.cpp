@@ -3,7 +3,7 @@
 #include <numeric>
 
 #include "core/graph/labels.hpp"
-#include "core/graph/landscape.hpp"
+#include "core/sparse_grid/landscape.hpp"
 #include "core/sparse_grid/problem.hpp"
 #include "core/sparse_grid/refine_by_surplus.hpp"
 #include "tests/core/sparse_grid/blobs.hpp"

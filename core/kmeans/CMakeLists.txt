@@ -1,0 +1,1 @@
+target_sources(miniclust_core PRIVATE kmeans_plus_plus.cpp kmeans_plus_plus_pool.cpp)

@@ -1,0 +1,118 @@
+#pragma once
+
+// Compaction, prefix sums and gathers over device views.
+
+#include <cstdint>
+#include <string>
+#include <type_traits>
+
+#include "core/portable/views.hpp"
+
+namespace miniclust {
+
+/// Writes the i in [0, count) for which `keep(i)` holds, in order, to the start of `chosen`, and
+/// returns how many there are. `keep` may be called twice for one i.
+template <class Index, class Keep>
+std::int64_t select_into(const ExecSpace& exec, const std::string& label, std::int64_t count,
+                         const Vector<Index>& chosen, const Keep& keep) {
+  std::int64_t total = 0;
+  Kokkos::parallel_scan(
+      label, range(exec, count),
+      KOKKOS_LAMBDA(std::int64_t i, std::int64_t& place, bool final) {
+        if (!keep(i)) return;
+        if (final) chosen(place) = static_cast<Index>(i);
+        ++place;
+      },
+      total);
+  return total;
+}
+
+/// As select_into, in a vector of just that length.
+template <class Index = LocalId, class Keep>
+Vector<Index> select_indices(const ExecSpace& exec, const std::string& label, std::int64_t count,
+                             const Keep& keep) {
+  std::int64_t total = 0;
+  Kokkos::parallel_reduce(
+      label, range(exec, count), KOKKOS_LAMBDA(std::int64_t i, std::int64_t& sum) { sum += keep(i) ? 1 : 0; },
+      total);
+  const Vector<Index> chosen = make_vector<Index>(exec, label, total);
+  if (total > 0) select_into(exec, label, count, chosen, keep);
+  return chosen;
+}
+
+/// Replaces each value by the sum of those before it, and returns the sum of all.
+template <class T>
+T exclusive_sum(const ExecSpace& exec, const Vector<T>& values) {
+  T total = 0;
+  Kokkos::parallel_scan(
+      "miniclust::select::exclusive_sum", range(exec, values.size()),
+      KOKKOS_LAMBDA(std::int64_t i, T& sum, bool final) {
+        const T value = values(i);
+        if (final) values(i) = sum;
+        sum += value;
+      },
+      total);
+  return total;
+}
+
+/// A view with the rank, element type and width of `like`, and `rows` rows that are not yet set.
+template <class View>
+auto make_like(const ExecSpace& exec, const std::string& label, const View& like, std::size_t rows) {
+  using T = typename View::non_const_value_type;
+  if constexpr (View::rank == 1)
+    return make_vector<T>(exec, label, rows);
+  else
+    return make_matrix<T>(exec, label, rows, like.extent(1));
+}
+
+/// Row i of `to` becomes row `indices(i)` of `from`. Both are contiguous vectors or matrices.
+template <class From, class Indices, class To>
+void gather_into(const ExecSpace& exec, const From& from, const Indices& indices, const To& to) {
+  const std::int64_t width = from.extent(1);
+  const auto* source = from.data();
+  auto* target = to.data();
+  // A GPU thread copies one element, so that a row is read in one go; a CPU thread copies a row.
+  const std::int64_t threads_per_row = on_gpu ? width : 1;
+  Kokkos::parallel_for(
+      "miniclust::select::gather", range(exec, indices.size() * threads_per_row),
+      KOKKOS_LAMBDA(std::int64_t thread) {
+        const std::int64_t step = on_gpu ? width : 1;
+        const std::int64_t row = thread / step;
+        for (std::int64_t column = thread % step; column < width; column += step)
+          target[row * width + column] = source[indices(row) * width + column];
+      });
+}
+
+template <class From, class Indices>
+auto gather(const ExecSpace& exec, const std::string& label, const From& from, const Indices& indices) {
+  const auto to = make_like(exec, label, from, indices.size());
+  gather_into(exec, from, indices, to);
+  return to;
+}
+
+/// first, first + 1, ...
+template <class T>
+Vector<T> make_sequence(const ExecSpace& exec, const std::string& label, std::size_t count, T first = 0) {
+  const Vector<T> values = make_vector<T>(exec, label, count);
+  Kokkos::parallel_for(
+      "miniclust::select::sequence", range(exec, count),
+      KOKKOS_LAMBDA(std::int64_t i) { values(i) = first + static_cast<T>(i); });
+  return values;
+}
+
+/// The place of each index in `order`, which is a permutation.
+Vector<LocalId> inverse_permutation(const ExecSpace& exec, const Vector<const LocalId>& order);
+
+/// The last i with `starts[i] <= value`, among `count` rising starts of which the first qualifies.
+template <class T>
+KOKKOS_INLINE_FUNCTION int find_interval(const T* starts, int count, T value) {
+  int low = 0;
+  while (count > 1) {
+    const int half = count / 2;
+    if (starts[low + half] <= value) low += half;
+    count -= half;
+  }
+  return low;
+}
+
+}  // namespace miniclust

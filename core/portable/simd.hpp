@@ -1,0 +1,127 @@
+#pragma once
+
+// A Pack is what one thread computes on at a time: a Kokkos SIMD vector on a CPU and a plain number
+// on a GPU. Arithmetic, comparisons and Kokkos::fma, abs, min, max and sqrt work on both, and this
+// file adds the rest, so that one kernel is vectorised on a CPU and lane-parallel on a GPU.
+
+#include <Kokkos_Core.hpp>
+#include <cstdint>
+#include <type_traits>
+
+#include "core/portable/views.hpp"
+
+#if defined(KOKKOS_ENABLE_CUDA) || defined(KOKKOS_ENABLE_HIP)
+#define MINICLUST_UNROLL _Pragma("unroll")
+#define MINICLUST_NO_UNROLL _Pragma("unroll 1")
+#else
+#define MINICLUST_UNROLL _Pragma("GCC unroll 16")
+#define MINICLUST_NO_UNROLL
+#if defined(KOKKOS_ARCH_AVX512XEON) || defined(KOKKOS_ARCH_AVX2) || defined(KOKKOS_ARCH_ARM_NEON)
+#define MINICLUST_HAS_SIMD
+#include <Kokkos_SIMD.hpp>
+#endif
+#endif
+
+#ifdef _OPENMP
+#define MINICLUST_VECTORIZE _Pragma("omp simd")
+#else
+#define MINICLUST_VECTORIZE
+#endif
+
+namespace miniclust {
+
+#ifdef MINICLUST_HAS_SIMD
+
+template <class Real>
+using Pack = Kokkos::Experimental::simd<Real>;
+template <class Real>
+inline constexpr int pack_width = static_cast<int>(Pack<Real>::size());
+
+/// Loads pack_width values, which need no alignment.
+template <class Real>
+KOKKOS_FORCEINLINE_FUNCTION Pack<Real> load_pack(const Real* from) {
+#if KOKKOS_VERSION >= 40700
+  return Pack<Real>(from, Kokkos::Experimental::simd_flag_default);
+#else
+  Pack<Real> pack;
+  pack.copy_from(from, Kokkos::Experimental::simd_flag_default);
+  return pack;
+#endif
+}
+
+template <class Real>
+KOKKOS_FORCEINLINE_FUNCTION void store_pack(const Pack<Real>& pack, Real* to) {
+#if KOKKOS_VERSION >= 40700
+  Kokkos::Experimental::simd_unchecked_store(pack, to, Kokkos::Experimental::simd_flag_default);
+#else
+  pack.copy_to(to, Kokkos::Experimental::simd_flag_default);
+#endif
+}
+
+template <class Mask, class Values>
+KOKKOS_FORCEINLINE_FUNCTION Values choose(const Mask& mask, const Values& yes, const Values& no) {
+  return Kokkos::Experimental::condition(mask, yes, no);
+}
+
+/// Bit i is set if lane i of `mask` is.
+template <class Mask>
+KOKKOS_FORCEINLINE_FUNCTION std::uint32_t lane_bits(const Mask& mask) {
+#if defined(KOKKOS_ARCH_AVX512XEON)
+  return static_cast<std::conditional_t<Mask::size() == 16, __mmask16, __mmask8>>(mask);
+#else
+  std::uint32_t bits = 0;
+  for (std::size_t lane = 0; lane < Mask::size(); ++lane) bits |= (mask[lane] ? 1U : 0U) << lane;
+  return bits;
+#endif
+}
+
+#else
+
+template <class Real>
+using Pack = Real;
+template <class Real>
+inline constexpr int pack_width = 1;
+
+template <class Real>
+KOKKOS_FORCEINLINE_FUNCTION Real load_pack(const Real* from) {
+  return *from;
+}
+template <class Real>
+KOKKOS_FORCEINLINE_FUNCTION void store_pack(const std::type_identity_t<Real>& pack, Real* to) {
+  *to = pack;
+}
+template <class Real>
+KOKKOS_FORCEINLINE_FUNCTION Real choose(bool mask, Real yes, Real no) {
+  return mask ? yes : no;
+}
+KOKKOS_FORCEINLINE_FUNCTION std::uint32_t lane_bits(bool mask) { return mask ? 1U : 0U; }
+
+#endif
+
+/// The lesser and the greater, lane by lane, each in one instruction. Neither argument may be NaN.
+template <class Values>
+KOKKOS_FORCEINLINE_FUNCTION Values lesser(const Values& a, const Values& b) {
+  if constexpr (on_gpu)
+    return Kokkos::fmin(a, b);
+  else
+    return Kokkos::min(a, b);
+}
+template <class Values>
+KOKKOS_FORCEINLINE_FUNCTION Values greater(const Values& a, const Values& b) {
+  if constexpr (on_gpu)
+    return Kokkos::fmax(a, b);
+  else
+    return Kokkos::max(a, b);
+}
+
+/// The sum of the lanes, from the first to the last.
+template <class Real>
+KOKKOS_FORCEINLINE_FUNCTION Real sum_lanes(const Pack<Real>& pack) {
+  Real lanes[pack_width<Real>];
+  store_pack(pack, lanes);
+  Real sum = lanes[0];
+  for (int lane = 1; lane < pack_width<Real>; ++lane) sum += lanes[lane];
+  return sum;
+}
+
+}  // namespace miniclust

@@ -1,0 +1,114 @@
+#pragma once
+
+#include <Kokkos_Core.hpp>
+#include <cstdint>
+#include <string>
+#include <type_traits>
+#include <vector>
+
+#include "core/portable/ids.hpp"
+
+namespace miniclust {
+
+using ExecSpace = Kokkos::DefaultExecutionSpace;
+using MemorySpace = ExecSpace::memory_space;
+
+/// True on CUDA and HIP. It chooses tile sizes, never logic.
+inline constexpr bool on_gpu = !Kokkos::SpaceAccessibility<Kokkos::HostSpace, MemorySpace>::accessible ||
+                               !std::is_same_v<ExecSpace, Kokkos::DefaultHostExecutionSpace>;
+
+/// Arrays in device memory. Matrices are row-major on every back end, like the files.
+template <class T>
+using Vector = Kokkos::View<T*, Kokkos::LayoutRight, MemorySpace>;
+template <class T>
+using Matrix = Kokkos::View<T**, Kokkos::LayoutRight, MemorySpace>;
+
+using Range = Kokkos::RangePolicy<ExecSpace, Kokkos::IndexType<std::int64_t>>;
+using Teams = Kokkos::TeamPolicy<ExecSpace>;
+using Team = Teams::member_type;
+
+/// The policy for `for i in [0, count)`.
+template <class Count>
+Range range(const ExecSpace& exec, Count count) {
+  return {exec, 0, static_cast<std::int64_t>(count)};
+}
+
+template <class A, class B>
+KOKKOS_INLINE_FUNCTION constexpr auto ceil_div(A a, B b) {
+  return (a + b - 1) / b;
+}
+
+/// A vector or matrix whose elements are not yet set.
+template <class T>
+Vector<T> make_vector(const ExecSpace& exec, const std::string& label, std::size_t size) {
+  return Vector<T>(Kokkos::view_alloc(exec, Kokkos::WithoutInitializing, label), size);
+}
+template <class T>
+Matrix<T> make_matrix(const ExecSpace& exec, const std::string& label, std::size_t rows,
+                      std::size_t columns) {
+  return Matrix<T>(Kokkos::view_alloc(exec, Kokkos::WithoutInitializing, label), rows, columns);
+}
+
+/// A vector of `size` copies of `value`.
+template <class T>
+Vector<T> make_filled(const ExecSpace& exec, const std::string& label, std::size_t size, T value) {
+  const Vector<T> result = make_vector<T>(exec, label, size);
+  Kokkos::parallel_for(
+      "miniclust::views::fill", range(exec, size), KOKKOS_LAMBDA(std::int64_t i) { result(i) = value; });
+  return result;
+}
+
+/// The elements of a contiguous view as one vector, and a vector as one column. Neither owns the memory.
+template <class View>
+Vector<typename View::value_type> flat(const View& view) {
+  return Vector<typename View::value_type>(view.data(), view.size());
+}
+template <class T>
+Matrix<T> as_column(const Vector<T>& vector) {
+  return Matrix<T>(vector.data(), vector.size(), 1);
+}
+
+/// The first `count` elements.
+template <class T>
+Vector<T> head(const Vector<T>& vector, std::size_t count) {
+  return Kokkos::subview(vector, Kokkos::pair<std::size_t, std::size_t>(0, count));
+}
+
+/// Copies between a contiguous view and as many elements in host memory, and waits.
+template <class View>
+void copy_to_host(const ExecSpace& exec, const View& from, typename View::non_const_value_type* to) {
+  using Host = Kokkos::View<typename View::non_const_value_type*, Kokkos::LayoutRight, Kokkos::HostSpace>;
+  Kokkos::deep_copy(exec, Host(to, from.size()), flat(from));
+  exec.fence("miniclust::views::to_host");
+}
+template <class View>
+void copy_to_device(const ExecSpace& exec, const typename View::value_type* from, const View& to) {
+  using Host = Kokkos::View<const typename View::value_type*, Kokkos::LayoutRight, Kokkos::HostSpace>;
+  Kokkos::deep_copy(exec, flat(to), Host(from, to.size()));
+  exec.fence("miniclust::views::to_device");
+}
+
+template <class View>
+std::vector<typename View::non_const_value_type> to_host(const ExecSpace& exec, const View& view) {
+  std::vector<typename View::non_const_value_type> values(view.size());
+  copy_to_host(exec, view, values.data());
+  return values;
+}
+
+template <class T>
+Vector<T> to_device(const ExecSpace& exec, const std::string& label, const std::vector<T>& values) {
+  const Vector<T> result = make_vector<T>(exec, label, values.size());
+  copy_to_device(exec, values.data(), result);
+  return result;
+}
+
+/// Row-major `values` as a matrix.
+template <class T>
+Matrix<T> to_device(const ExecSpace& exec, const std::string& label, const std::vector<T>& values,
+                    std::size_t columns) {
+  const Matrix<T> result = make_matrix<T>(exec, label, values.size() / columns, columns);
+  copy_to_device(exec, values.data(), result);
+  return result;
+}
+
+}  // namespace miniclust

@@ -1,0 +1,202 @@
+#include "core/sparse_grid/landscape.hpp"
+
+#include <algorithm>
+
+#include "core/graph/labels.hpp"
+#include "core/portable/atomics.hpp"
+#include "core/sparse_grid/contraction.hpp"
+
+namespace miniclust {
+namespace {
+
+/// A vertex of an absorbed group joins the rest no higher than its group's edge.
+template <class Real>
+void lower_levels(const ExecSpace& exec, const Vector<const Real>& weight, const Vector<const LocalId>& group,
+                  const Vector<Real>& levels) {
+  Kokkos::parallel_for(
+      "miniclust::components::lower_levels", range(exec, levels.size()), KOKKOS_LAMBDA(std::int64_t v) {
+        if (weight(group(v)) > no_weight<Real>) levels(v) = Kokkos::min(levels(v), weight(group(v)));
+      });
+}
+
+/// For each slot, the mean log_spacing of a vertex and its neighbours, above that of 1.
+template <class Real>
+Vector<const int> smooth_spacings(const Context& context, const LazyGraph<Real>& graph,
+                                  const Vector<const Real>& own_radii) {
+  const auto neighbors = graph.neighbors;
+  const auto radii = graph.halo.with_ghosts(context, own_radii);
+  const auto spacings = make_vector<int>(context.exec, "miniclust::components::spacings", own_radii.size());
+  Kokkos::parallel_for(
+      "miniclust::components::spacings", range(context.exec, spacings.size()), KOKKOS_LAMBDA(std::int64_t v) {
+        auto sum = static_cast<int>(log_spacing(radii(v)));
+        for (int j = 0; j < neighbors.extent_int(1); ++j)
+          sum += static_cast<int>(log_spacing(radii(neighbors(v, j) < 0 ? v : neighbors(v, j))));
+        spacings(v) = sum / (neighbors.extent_int(1) + 1) - static_cast<int>(log_spacing(1.0));
+      });
+  return graph.halo.with_ghosts(context, spacings);
+}
+
+template <class Real>
+std::vector<Saddle> describe_saddles(const ExecSpace& exec, const LazyGraph<Real>& graph,
+                                     const Vector<const Label>& leaf, const Vector<const int>& spacings,
+                                     const Vector<const EdgeId>& edges) {
+  const auto neighbors = graph.neighbors;
+  const auto weights = graph.weights;
+  const auto rows = graph.rows;
+  const auto saddles = make_vector<Saddle>(exec, "miniclust::components::saddles", edges.size());
+  Kokkos::parallel_for(
+      "miniclust::components::saddles", range(exec, edges.size()), KOKKOS_LAMBDA(std::int64_t i) {
+        const std::int64_t v = edges(i) / neighbors.extent_int(1);
+        const std::int64_t j = edges(i) % neighbors.extent_int(1);
+        saddles(i) = {weights(v, j), tie_key(rows(v), j),
+                      spacing_step * (spacings(v) + spacings(neighbors(v, j))) / 2, leaf(v),
+                      leaf(neighbors(v, j))};
+      });
+  return to_host(exec, saddles);
+}
+
+/// A node with a shortcut to a far ancestor, so that any ancestor is a logarithmic number of steps away.
+struct Rung {
+  double height;
+  int parent;
+  int shortcut;
+};
+
+std::vector<Rung> make_rungs(const MergeTree& tree) {
+  std::vector<Rung> rungs(tree.nodes());
+  std::vector<int> depth(tree.nodes(), 0);
+  for (int node = tree.nodes() - 1; node >= 0; --node) {
+    const int parent = tree.parent[node];
+    rungs[node] = {tree.height[node], parent, parent < 0 ? node : parent};
+    if (parent < 0) continue;
+    depth[node] = depth[parent] + 1;
+    const int far = rungs[parent].shortcut;
+    if (depth[parent] - depth[far] == depth[far] - depth[rungs[far].shortcut])
+      rungs[node].shortcut = rungs[far].shortcut;
+  }
+  return rungs;
+}
+
+/// Fills the tree's masses and excesses. A vertex first counts in the lowest node whose height it exceeds.
+template <class Real>
+void weigh_branches(const Context& context, const Vector<const Label>& leaf, const Vector<const Real>& levels,
+                    const Vector<const int>& spacings, const Masses& masses, MergeTree& tree) {
+  const ExecSpace& exec = context.exec;
+  const auto rungs = to_device(exec, "miniclust::components::rungs", make_rungs(tree));
+  const auto mass = masses.of_vertex;
+  constexpr double share_scale = 0x1p16;
+  const auto sums =
+      make_matrix<std::int64_t>(exec, "miniclust::components::branch_sums", tree.nodes() + tree.leaves, 3);
+  Kokkos::deep_copy(exec, sums, 0);
+  add_by_key(
+      exec, "miniclust::components::weigh_branches", levels.size(), sums,
+      KOKKOS_LAMBDA(std::int64_t v, std::int64_t* terms) {
+        const double level = levels(v);
+        int node = leaf(v);
+        if (node < 0 || level <= 0) return -1;
+        while (level <= rungs(node).height)
+          node = level <= rungs(rungs(node).shortcut).height ? rungs(node).shortcut : rungs(node).parent;
+        terms[0] = mass(v);
+        terms[1] = mass(v) * static_cast<std::int64_t>(rungs(node).height / level * share_scale);
+        terms[2] = mass(v) * spacings(v);
+        return node;
+      });
+  const int nodes = tree.nodes();
+  add_by_key(
+      exec, "miniclust::components::weigh_leaves", levels.size(), sums,
+      KOKKOS_LAMBDA(std::int64_t v, std::int64_t* terms) {
+        terms[0] = mass(v);
+        return leaf(v) < 0 ? -1 : nodes + leaf(v);
+      });
+  std::vector<std::int64_t> totals = to_host(exec, sums);
+  context.comm.all_reduce(std::span(totals), Combine::sum);
+  const auto total = [&](std::size_t row, int column) {
+    return static_cast<double>(totals[3 * row + column]) / masses.per_point;
+  };
+
+  tree.mass.assign(nodes, 0.0);
+  std::vector<double> below(nodes, 0.0);  // The mass that lies under the node's height.
+  std::vector<double> spacing_sum(nodes, 0.0);
+  tree.thinning.assign(nodes, 0.0);
+  for (int node = 0; node < nodes; ++node) {
+    tree.mass[node] += total(node, 0);
+    below[node] += total(node, 1) / share_scale;
+    spacing_sum[node] += spacing_step * total(node, 2);
+    tree.excess.push_back(tree.mass[node] - below[node]);
+    if (node < tree.leaves) tree.leaf_mass.push_back(total(nodes + node, 0));
+    const int parent = tree.parent[node];
+    if (parent < 0) continue;
+    if (tree.mass[node] > 0)
+      tree.thinning[node] = tree.saddles[parent - tree.leaves].spacing - spacing_sum[node] / tree.mass[node];
+    tree.mass[parent] += tree.mass[node];
+    spacing_sum[parent] += spacing_sum[node];
+    if (tree.height[node] > 0) below[parent] += below[node] * tree.height[parent] / tree.height[node];
+  }
+}
+
+}  // namespace
+
+template <class Real>
+Landscape survey(const Context& context, const LazyGraph<Real>& graph, const Groups& basins,
+                 const Masses& masses, const Vector<const Real>& radii) {
+  const ExecSpace& exec = context.exec;
+  const LocalId vertices = graph.halo.owned();
+  Contraction<Real> contraction(context, graph, basins, masses.of_vertex,
+                                std::numeric_limits<Real>::lowest());
+  const auto levels = make_vector<Real>(exec, "miniclust::components::levels", vertices);
+  Kokkos::deep_copy(exec, levels, head(graph.heights, vertices));
+  contraction.absorb(masses.least,
+                     [&](const HeaviestEdges<Real>& chosen, const Vector<const LocalId>& group) {
+                       lower_levels<Real>(exec, chosen.weight, group, levels);
+                     });
+
+  const auto leaves = contraction.number_groups(masses.least);
+  const Vector<Label> leaf = head(leaves.labels, vertices);
+  number_by_first_row(context, leaf, leaves.count, graph.rows);
+  graph.halo.pull(context, leaves.labels);
+
+  const Vector<const int> spacings = smooth_spacings(context, graph, radii);
+  std::vector<Saddle> saddles;
+  contraction.absorb(
+      Contraction<Real>::any_mass, [&](const HeaviestEdges<Real>& chosen, const Vector<const LocalId>&) {
+        const std::vector<Saddle> more = describe_saddles(exec, graph, leaves.labels, spacings, chosen.edges);
+        saddles.insert(saddles.end(), more.begin(), more.end());
+      });
+  MergeTree tree(leaves.count, context.comm.all_gather(saddles));
+  weigh_branches<Real>(context, leaf, levels, spacings, masses, tree);
+  return {tree, leaf};
+}
+
+template <class Real>
+Components components_above(const Context& context, const LazyGraph<Real>& graph, const Groups& basins,
+                            double threshold, const Vector<const GlobalId>& multiplicity,
+                            std::int64_t least) {
+  const ExecSpace& exec = context.exec;
+  constexpr double largest = std::numeric_limits<Real>::max();
+  const auto floor = static_cast<Real>(std::clamp(threshold, -largest, largest));
+  const auto heights = graph.heights;
+  const auto masses = make_vector<GlobalId>(exec, "miniclust::components::remaining", multiplicity.size());
+  Kokkos::parallel_for(
+      "miniclust::components::prune", range(exec, masses.size()),
+      KOKKOS_LAMBDA(std::int64_t v) { masses(v) = heights(v) < floor ? 0 : multiplicity(v); });
+  Contraction<Real> contraction(context, graph, basins, masses, floor);
+  contraction.absorb(Contraction<Real>::any_mass);
+  const auto components = contraction.number_groups(least);
+  const Vector<Label> labels = head(components.labels, masses.size());
+  Kokkos::parallel_for(
+      "miniclust::components::mark_noise", range(exec, masses.size()), KOKKOS_LAMBDA(std::int64_t v) {
+        if (masses(v) == 0) labels(v) = noise_label;
+      });
+  return {labels, components.count};
+}
+
+template Landscape survey(const Context&, const LazyGraph<float>&, const Groups&, const Masses&,
+                          const Vector<const float>&);
+template Landscape survey(const Context&, const LazyGraph<double>&, const Groups&, const Masses&,
+                          const Vector<const double>&);
+template Components components_above(const Context&, const LazyGraph<float>&, const Groups&, double,
+                                     const Vector<const GlobalId>&, std::int64_t);
+template Components components_above(const Context&, const LazyGraph<double>&, const Groups&, double,
+                                     const Vector<const GlobalId>&, std::int64_t);
+
+}  // namespace miniclust
