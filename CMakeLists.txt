@@ -40,6 +40,13 @@ function(miniclust_host_only)
   endif()
 endfunction()
 
+# Parsing Kokkos is a third of a CPU build's time. Device compilers have no precompiled headers.
+if(Kokkos_ENABLE_CUDA OR Kokkos_ENABLE_HIP)
+  set(CMAKE_DISABLE_PRECOMPILE_HEADERS ON)
+else()
+  add_compile_options($<$<CXX_COMPILER_ID:GNU>:-fpch-preprocess>) # For ccache.
+endif()
+
 add_subdirectory(core)
 miniclust_host_only(miniclust_base)
 add_subdirectory(miniapp)

@@ -8,6 +8,7 @@ target_link_libraries(miniclust_base PUBLIC MPI::MPI_CXX)
 add_library(miniclust_core)
 add_library(miniclust::core ALIAS miniclust_core)
 target_link_libraries(miniclust_core PUBLIC miniclust::base Kokkos::kokkos PRIVATE Kokkos::kokkoskernels)
+target_precompile_headers(miniclust_core PRIVATE <Kokkos_Core.hpp>)
 
 add_subdirectory(portable)
 add_subdirectory(parallel)

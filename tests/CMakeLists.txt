@@ -3,6 +3,8 @@ find_package(HDF5 REQUIRED COMPONENTS C)
 
 add_library(miniclust_test_support support/main.cpp support/reference_data.cpp)
 target_link_libraries(miniclust_test_support PUBLIC miniclust::core GTest::gtest GTest::gmock PRIVATE HDF5::HDF5)
+target_compile_options(miniclust_test_support PRIVATE -O1)
+target_precompile_headers(miniclust_test_support PRIVATE <Kokkos_Core.hpp> <gmock/gmock.h>)
 
 # miniclust_add_test(NAME SOURCES file... [RANKS count...] [LIBRARIES target...])
 # Builds one GoogleTest program, and runs it alone and under mpiexec on each of RANKS.
@@ -12,6 +14,7 @@ function(miniclust_add_test name)
   set_target_properties(test_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
   target_link_libraries(test_${name} PRIVATE miniclust_test_support ${ARG_LIBRARIES})
   target_compile_options(test_${name} PRIVATE -O1)
+  target_precompile_headers(test_${name} REUSE_FROM miniclust_test_support)
   add_test(NAME ${name} COMMAND test_${name})
   set_tests_properties(${name} PROPERTIES ENVIRONMENT "OMP_PROC_BIND=false;OMP_WAIT_POLICY=passive" TIMEOUT 900)
   foreach(ranks IN LISTS ARG_RANKS)

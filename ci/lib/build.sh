@@ -10,6 +10,8 @@ source ci/lib/python.sh
 
 export CCACHE_DIR=${CCACHE_DIR:-$MINICLUST_CACHE/ccache}
 export CCACHE_BASEDIR=$PWD CCACHE_NOHASHDIR=1
+# ccache needs these to cache what uses a precompiled header.
+export CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime
 
 provide_dependencies() {
   install_packages g++ cmake ninja-build ccache pkg-config python3 libmpich-dev mpich libhdf5-mpich-dev \

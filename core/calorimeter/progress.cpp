@@ -68,8 +68,7 @@ Photons<Real> EventProgress<Real>::joined() const {
     const std::int64_t place = offsets[first];
     for_each_array(
         [&](const char* /*name*/, const auto& to, const auto& from) {
-          Kokkos::deep_copy(context_.exec, Vector<Real>(to.data() + place * to.extent(1), from.size()),
-                            flat(from));
+          copy(context_.exec, Vector<Real>(to.data() + place * to.extent(1), from.size()), flat(from));
         },
         all, piece);
   }

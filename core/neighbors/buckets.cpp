@@ -180,8 +180,8 @@ void search_buckets(const ExecSpace& exec, const Search<Real>& search, const Vec
                      .spans = find_spans(exec, buckets)};
   found.make_lists(exec, search.neighbors.extent_int(1));
   if (round == 0) {
-    Kokkos::deep_copy(exec, search.neighbors, no_neighbor);
-    Kokkos::deep_copy(exec, search.distances, std::numeric_limits<Real>::infinity());
+    fill(exec, search.neighbors, no_neighbor);
+    fill(exec, search.distances, std::numeric_limits<Real>::infinity());
   } else {
     found.radii = radii_of<Real>(exec, search.distances, order);
   }

@@ -119,8 +119,8 @@ template <class Real>
 void search_tree(const ExecSpace& exec, const SearchTree<Real>& tree, const Search<Real>& search,
                  StageRecord& work, Observer* observer) {
   if (tree.size == 0) {
-    Kokkos::deep_copy(exec, search.neighbors, no_neighbor);
-    Kokkos::deep_copy(exec, search.distances, std::numeric_limits<Real>::infinity());
+    fill(exec, search.neighbors, no_neighbor);
+    fill(exec, search.distances, std::numeric_limits<Real>::infinity());
     return;
   }
   Launch<Real> launch{

@@ -33,7 +33,7 @@ Vector<GlobalId> find_ghosts(const ExecSpace& exec, GlobalId first, GlobalId end
     const std::size_t known = ghosts.size();
     if (known + places.size() > INT32_MAX) throw std::length_error("too many ghosts; use more ranks");
     const auto all = make_vector<GlobalId>(exec, "miniclust::halo::foreign", known + places.size());
-    Kokkos::deep_copy(exec, head(all, known), std::exchange(ghosts, {}));
+    copy(exec, head(all, known), std::exchange(ghosts, {}));
     gather_into(exec, part, places, Vector<GlobalId>(all.data() + known, places.size()));
     ghosts = sort_distinct(exec, all);
   }

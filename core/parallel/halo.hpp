@@ -40,7 +40,7 @@ class Halo {
   [[nodiscard]] View with_ghosts(const Context& context, const View& values) const {
     if (context.comm.size() == 1) return values;
     const auto all = make_like(context.exec, "miniclust::halo::with_ghosts", values, slots());
-    Kokkos::deep_copy(context.exec, head(flat(all), values.size()), flat(values));
+    copy(context.exec, head(flat(all), values.size()), flat(values));
     pull(context, all);
     return all;
   }

@@ -107,7 +107,7 @@ bool iterate(const Context& context, Subspace<Real>& space, Progress& progress, 
       if (has_converged(space, progress, goal)) return true;
       if (progress.products >= goal.max_products) return false;
       progress.filter = plan_filter(progress, goal);
-      Kokkos::deep_copy(context.exec, space.previous, space.vectors);
+      copy(context.exec, space.previous, space.vectors);
     }
     while (progress.done < progress.filter.degree) {
       space.filter_step(progress.filter, progress.done++);

@@ -26,7 +26,7 @@ void restore_vectors(const Context& context, const RowArray& array, const Affini
                                       array.data.size() / array.row_bytes, vectors.extent(1));
   copy_to_device(context.exec, reinterpret_cast<const Real*>(array.data.data()), rows);
   const auto mine = fetch_rows(context, rows, affinity.keys);
-  Kokkos::deep_copy(context.exec, head(flat(vectors), mine.size()), flat(mine));
+  copy(context.exec, head(flat(vectors), mine.size()), flat(mine));
   context.exec.fence("miniclust::checkpoint::restored");
 }
 

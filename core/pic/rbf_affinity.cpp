@@ -41,7 +41,7 @@ struct Tiles {
 template <class Real>
 Vector<LocalId> order_slots(const ExecSpace& exec, const Matrix<Real>& points, const Vector<GlobalId>& rows) {
   const auto keys = make_vector<std::uint64_t>(exec, "miniclust::rbf::rows", rows.size());
-  Kokkos::deep_copy(exec, keys, rows);
+  copy(exec, keys, rows);
   const auto by_row = make_sequence<LocalId>(exec, "miniclust::rbf::by_row", rows.size());
   sort_by_key(exec, keys, by_row);
   // The tree breaks ties by the points' numbers, so those must not be the slots.
@@ -215,7 +215,7 @@ void multiply_columns(const Context& context, const Product<Real>& work, const H
         const LocalId slot = i / vectors < slots ? work.order(i / vectors) : -1;
         work.staged(i) = slot >= 0 ? static_cast<Real>(work.copies(slot)) * x(slot, first + i % vectors) : 0;
       });
-  Kokkos::deep_copy(exec, head(work.sums, work.slices * vectors * targets), 0);
+  fill(exec, head(work.sums, work.slices * vectors * targets), 0);
   Kokkos::parallel_for(
       "miniclust::rbf::product", range(exec, work.my_tiles.count * work.slices * Kernel::items_per_tile),
       Kernel{work.tiles, work.staged.data(), work.sums.data(), work.my_tiles.first, targets, work.slices});
@@ -259,7 +259,7 @@ class RbfAffinity final : public DenseAffinity<Real> {
     const RowRange mine = work_.my_tiles =
         even_share(work_.tiles.count(), context.comm.rank(), context.comm.size());
     const auto places = make_vector<GlobalId>(exec, "miniclust::rbf::places", this->owned());
-    Kokkos::deep_copy(exec, places, head(inverse_permutation(exec, order), this->owned()));
+    copy(exec, places, head(inverse_permutation(exec, order), this->owned()));
     work_.result_slot = make_vector<LocalId>(exec, "miniclust::rbf::result_slot", this->owned());
     result_halo_ =
         Halo(context, std::min(total, (mine.first + mine.count) * tile) - std::min(total, mine.first * tile),

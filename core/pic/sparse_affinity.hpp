@@ -70,7 +70,7 @@ template <class T>
 Vector<const T> with_ghosts(const Context& context, const Halo& halo, const Vector<const T>& values) {
   if (context.comm.size() == 1) return values;
   const auto all = make_vector<T>(context.exec, "miniclust::halo::with_ghosts", halo.slots());
-  Kokkos::deep_copy(context.exec, head(all, values.size()), values);
+  copy(context.exec, head(all, values.size()), values);
   halo.pull(context, all);
   return all;
 }

@@ -66,7 +66,7 @@ void Subspace<Real>::prolong(const CoarseLevel<Real>& level, const Matrix<Real>&
 
 template <class Real>
 void Subspace<Real>::advance(double shift, double gain, bool from_rest) {
-  if (from_rest) Kokkos::deep_copy(context_.exec, velocity, 0);
+  if (from_rest) fill(context_.exec, velocity, 0);
   affinity_.advance(context_, {vectors, velocity, next_, static_cast<Real>(shift), static_cast<Real>(gain)});
   const ProductWork product = affinity_.work(vectors.extent_int(1));
   work_.flops += product.flops;

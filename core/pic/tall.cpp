@@ -157,7 +157,7 @@ Runs RowSums::reserve(const ExecSpace& exec, std::int64_t rows, std::int64_t out
 
 Runs RowSums::begin(const ExecSpace& exec, std::int64_t rows, std::int64_t outputs) {
   const Runs runs = reserve(exec, rows, outputs);
-  Kokkos::deep_copy(exec, head(space_, (runs_ + 2) * outputs), 0.0);
+  fill(exec, head(space_, (runs_ + 2) * outputs), 0.0);
   return runs;
 }
 

@@ -1,1 +1,1 @@
-target_sources(miniclust_core PRIVATE distinct.cpp select.cpp sort.cpp)
+target_sources(miniclust_core PRIVATE distinct.cpp select.cpp sort.cpp views.cpp)

@@ -27,7 +27,7 @@ Vector<T> collect(const ExecSpace& exec, const std::string& label, std::int64_t 
   if (collector.count.size() == 0) collector.count = make_vector<std::int64_t>(exec, label, 1);
   while (true) {
     const Collector<T> into = collector;
-    Kokkos::deep_copy(exec, into.count, 0);
+    fill(exec, into.count, 0);
     Kokkos::parallel_for(label, range(exec, count), KOKKOS_LAMBDA(std::int64_t i) { find(i, into); });
     const auto found = static_cast<std::size_t>(to_host(exec, into.count)[0]);
     if (found <= into.items.size()) return head(into.items, found);

@@ -54,8 +54,8 @@ void radix_sort(const ExecSpace& exec, const Vector<Key>& keys, const Vector<Loc
     sort_by_digit(exec, from.first, from.second, to.first, to.second, shift);
     std::swap(from, to);
   }
-  Kokkos::deep_copy(exec, keys, from.first);
-  Kokkos::deep_copy(exec, values, from.second);
+  copy(exec, keys, from.first);
+  copy(exec, values, from.second);
 }
 
 /// Quickselect without branches on the data, which makes it several times as fast as std::nth_element.

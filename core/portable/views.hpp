@@ -49,12 +49,48 @@ Matrix<T> make_matrix(const ExecSpace& exec, const std::string& label, std::size
   return Matrix<T>(Kokkos::view_alloc(exec, Kokkos::WithoutInitializing, label), rows, columns);
 }
 
+/// Allocation is compiled once for the common element types, which spares every other source that work.
+#define MINICLUST_ALLOCATIONS(keyword, T)                                           \
+  keyword Vector<T> make_vector(const ExecSpace&, const std::string&, std::size_t); \
+  keyword Matrix<T> make_matrix(const ExecSpace&, const std::string&, std::size_t, std::size_t)
+MINICLUST_ALLOCATIONS(extern template, std::uint8_t);
+MINICLUST_ALLOCATIONS(extern template, std::int32_t);
+MINICLUST_ALLOCATIONS(extern template, std::uint32_t);
+MINICLUST_ALLOCATIONS(extern template, std::int64_t);
+MINICLUST_ALLOCATIONS(extern template, std::uint64_t);
+MINICLUST_ALLOCATIONS(extern template, float);
+MINICLUST_ALLOCATIONS(extern template, double);
+
+namespace detail {
+
+enum class Direction : std::uint8_t { within_device, to_host, to_device };
+void copy_bytes(const ExecSpace& exec, void* to, const void* from, std::size_t bytes, Direction direction);
+/// `value` has 1, 4 or 8 bytes.
+void fill_bytes(const ExecSpace& exec, void* to, std::size_t count, const void* value,
+                std::size_t value_bytes);
+
+}  // namespace detail
+
+/// Sets every element of a contiguous view of numbers.
+template <class View>
+void fill(const ExecSpace& exec, const View& view, typename View::value_type value) {
+  static_assert(sizeof value == 1 || sizeof value == 4 || sizeof value == 8);
+  detail::fill_bytes(exec, view.data(), view.size(), &value, sizeof value);
+}
+
+/// Copies all of a contiguous view to the start of another.
+template <class To, class From>
+void copy(const ExecSpace& exec, const To& to, const From& from) {
+  static_assert(std::is_same_v<typename To::value_type, typename From::non_const_value_type>);
+  detail::copy_bytes(exec, to.data(), from.data(), from.size() * sizeof(*to.data()),
+                     detail::Direction::within_device);
+}
+
 /// A vector of `size` copies of `value`.
 template <class T>
 Vector<T> make_filled(const ExecSpace& exec, const std::string& label, std::size_t size, T value) {
   const Vector<T> result = make_vector<T>(exec, label, size);
-  Kokkos::parallel_for(
-      "miniclust::views::fill", range(exec, size), KOKKOS_LAMBDA(std::int64_t i) { result(i) = value; });
+  fill(exec, result, value);
   return result;
 }
 
@@ -77,15 +113,11 @@ Vector<T> head(const Vector<T>& vector, std::size_t count) {
 /// Copies between a contiguous view and as many elements in host memory, and waits.
 template <class View>
 void copy_to_host(const ExecSpace& exec, const View& from, typename View::non_const_value_type* to) {
-  using Host = Kokkos::View<typename View::non_const_value_type*, Kokkos::LayoutRight, Kokkos::HostSpace>;
-  Kokkos::deep_copy(exec, Host(to, from.size()), flat(from));
-  exec.fence("miniclust::views::to_host");
+  detail::copy_bytes(exec, to, from.data(), from.size() * sizeof(*to), detail::Direction::to_host);
 }
 template <class View>
 void copy_to_device(const ExecSpace& exec, const typename View::value_type* from, const View& to) {
-  using Host = Kokkos::View<const typename View::value_type*, Kokkos::LayoutRight, Kokkos::HostSpace>;
-  Kokkos::deep_copy(exec, flat(to), Host(from, to.size()));
-  exec.fence("miniclust::views::to_device");
+  detail::copy_bytes(exec, to.data(), from, to.size() * sizeof(*from), detail::Direction::to_device);
 }
 
 template <class View>

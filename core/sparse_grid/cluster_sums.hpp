@@ -16,7 +16,7 @@ std::vector<std::array<double, 3>> sum_by_cluster(const Context& context, const 
                                                   Label count, const Terms& terms) {
   const auto sums =
       make_matrix<std::int64_t>(context.exec, "miniclust::components::cluster_sums", count + 1, 3);
-  Kokkos::deep_copy(context.exec, sums, 0);
+  fill(context.exec, sums, 0);
   add_by_key(
       context.exec, "miniclust::components::sum_by_cluster", labels.size(), sums,
       KOKKOS_LAMBDA(std::int64_t v, std::int64_t* values) {

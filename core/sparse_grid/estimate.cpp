@@ -71,7 +71,7 @@ void adapt_to_surpluses(const Context& context, const Matrix<const Real>& coordi
   coarsen_by_surplus(model, params.refine.coarsen);
   refine_by_surplus(model, params.refine.points);
   const auto rhs = compute_rhs(context, model.grid, model.active, coordinates, known, params, stage.record);
-  if (known > 0) Kokkos::deep_copy(context.exec, head(rhs, estimate.rhs.size()), estimate.rhs);
+  if (known > 0) copy(context.exec, head(rhs, estimate.rhs.size()), estimate.rhs);
   estimate.rhs = rhs;
   ++estimate.surplus_steps;
 }

@@ -87,7 +87,7 @@ void weigh_branches(const Context& context, const Vector<const Label>& leaf, con
   constexpr double share_scale = 0x1p16;
   const auto sums =
       make_matrix<std::int64_t>(exec, "miniclust::components::branch_sums", tree.nodes() + tree.leaves, 3);
-  Kokkos::deep_copy(exec, sums, 0);
+  fill(exec, sums, 0);
   add_by_key(
       exec, "miniclust::components::weigh_branches", levels.size(), sums,
       KOKKOS_LAMBDA(std::int64_t v, std::int64_t* terms) {
@@ -144,7 +144,7 @@ Landscape survey(const Context& context, const LazyGraph<Real>& graph, const Gro
   Contraction<Real> contraction(context, graph, basins, masses.of_vertex,
                                 std::numeric_limits<Real>::lowest());
   const auto levels = make_vector<Real>(exec, "miniclust::components::levels", vertices);
-  Kokkos::deep_copy(exec, levels, head(graph.heights, vertices));
+  copy(exec, levels, head(graph.heights, vertices));
   contraction.absorb(masses.least,
                      [&](const HeaviestEdges<Real>& chosen, const Vector<const LocalId>& group) {
                        lower_levels<Real>(exec, chosen.weight, group, levels);

@@ -11,7 +11,7 @@ double modularity(const Context& context, const Halo& halo, const Matrix<const L
   const ExecSpace& exec = context.exec;
   const Vector<const Label> all = halo.with_ghosts(context, labels);
   const auto sums = make_matrix<std::int64_t>(exec, "miniclust::modularity::sums", count, 2);
-  Kokkos::deep_copy(exec, sums, 0);
+  fill(exec, sums, 0);
   add_by_key(
       exec, "miniclust::modularity::count", labels.size(), sums,
       KOKKOS_LAMBDA(std::int64_t v, std::int64_t* terms) {

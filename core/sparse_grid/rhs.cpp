@@ -204,7 +204,7 @@ Vector<double> sum_in(const Context& context, const Grid& grid, const Matrix<con
       to_device(exec, "miniclust::rhs::groups", plan.groups),
       make_matrix<Real>(exec, "miniclust::rhs::prepared", 2 * points.extent(1) + 1, columns),
       make_matrix<std::int64_t>(exec, "miniclust::rhs::totals", T::words, plan.bins)};
-  Kokkos::deep_copy(exec, sum.totals, 0);
+  fill(exec, sum.totals, 0);
   const auto scale = static_cast<Real>(T::largest_term / bound_on_hats(context, grid.largest_size(), points));
   for (std::int64_t first = 0; first < count && plan.bins > 0; first += T::chunk) {
     const int size = static_cast<int>(std::min<std::int64_t>(T::chunk, count - first));

@@ -69,7 +69,7 @@ KOKKOS_INLINE_FUNCTION Real power_of_two(int exponent) {
 void scatter(const ExecSpace& exec, const StreamedHats& hats, std::int64_t first,
              const Vector<const double>& values, const Vector<const double>& factors, double factor,
              const Vector<double>& result) {
-  Kokkos::deep_copy(exec, result, 0.0);
+  fill(exec, result, 0.0);
   Kokkos::parallel_for(
       "miniclust::streaming::scatter", range(exec, values.size()), KOKKOS_LAMBDA(std::int64_t i) {
         result(hats.place(first + i)) = factor * values(i) * (factors.extent(0) > 0 ? factors(first + i) : 1);
