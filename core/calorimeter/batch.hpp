@@ -10,7 +10,7 @@ namespace miniclust {
 
 template <class Real>
 struct Layer {
-  Real scale = 1;  ///< A point of the front face, seen from the vertex, lies this much further out here.
+  Real magnification = 1;  ///< Of the front face, projected on this layer from the vertex.
   Real pad = 0;
   bool fine = false;
   ShowerProfile<Real> profile;
@@ -33,9 +33,9 @@ struct LayerHits {
   }
 };
 
-/// Work columns 0 and 1 of an event carry its photons' positions on the front face from the finder on.
-inline constexpr int found_x_column = 0;
-inline constexpr int found_y_column = 1;
+/// The first two work arrays of an event pass its photons' positions on the front face from the finder to
+/// the energy sharing. Each kernel names its own arrays from `first_free_array` on.
+enum SeedArray : std::uint8_t { seed_x_array, seed_y_array, first_free_array };
 
 template <class Real>
 struct Batch {
@@ -43,11 +43,11 @@ struct Batch {
   std::int64_t first_hit = 0;
   Vector<const Layer<Real>> layers;
   Vector<const int> fine_layers;  ///< From 0.
-  /// Each event has `columns` work arrays with a place for each of its hits. They are in device memory,
-  /// not in scratch, so that no event is too large; a usual one stays in the cache.
+  /// Each event has `arrays_per_event` work arrays with a place for each of its hits. They are in device
+  /// memory, not in scratch, so that no event is too large; a usual one stays in the cache.
   Vector<Real> work;
-  int columns = 0;
-  Vector<std::int64_t> found;  ///< (events + 1) The finder sets each event's number of photons.
+  int arrays_per_event = 0;
+  Vector<std::int64_t> seed_counts;  ///< (events + 1) The finder sets each event's number of photons.
 
   [[nodiscard]] KOKKOS_FUNCTION std::int64_t start(std::int64_t event, int layer = 0) const {
     return events.starts(event * events.layers + layer);
@@ -57,13 +57,13 @@ struct Batch {
     return {&events.x(first), &events.y(first), &events.energy(first), static_cast<int>(first - start(event)),
             static_cast<int>(start(event, layer + 1) - first)};
   }
-  /// A column's length allows for a pack at the last hit.
-  [[nodiscard]] KOKKOS_FUNCTION int column_length(std::int64_t event) const {
+  /// A work array's length allows for a pack at the last hit.
+  [[nodiscard]] KOKKOS_FUNCTION int work_length(std::int64_t event) const {
     return static_cast<int>(start(event + 1) - start(event)) + Events<Real>::padding;
   }
-  [[nodiscard]] KOKKOS_FUNCTION Real* column(std::int64_t event, int index) const {
-    return &work((start(event) - first_hit + event * Events<Real>::padding) * columns +
-                 index * column_length(event));
+  [[nodiscard]] KOKKOS_FUNCTION Real* work_array(std::int64_t event, int index) const {
+    return &work((start(event) - first_hit + event * Events<Real>::padding) * arrays_per_event +
+                 index * work_length(event));
   }
 };
 
@@ -74,19 +74,19 @@ inline EventTeams team_per_event(const ExecSpace& exec, std::int64_t events) {
 }
 
 /// What a finder did, over a rank's events.
-struct FinderWork {
+struct FinderSummary {
   double flops = 0;
-  std::int64_t full_events = 0;  ///< A layer ended with as many clusters as were allowed.
+  std::int64_t saturated_events = 0;  ///< A layer ended with as many clusters as were allowed.
 };
 
 /// Seeds photons from the peaks of the smoothed energy in the fine layers.
 template <class Real>
-FinderWork find_peaks(const ExecSpace& exec, const Batch<Real>& batch, const Geometry& geometry,
-                      const CalorimeterParams& params);
+FinderSummary find_peaks(const ExecSpace& exec, const Batch<Real>& batch, const Geometry& geometry,
+                         const CalorimeterParams& params);
 
 /// Clusters each fine layer by fcm or dfcm, and joins the clusters into tracks from the vertex.
 template <class Real>
-FinderWork find_tracks(const ExecSpace& exec, const Batch<Real>& batch, const Geometry& geometry,
-                       const CalorimeterParams& params);
+FinderSummary find_tracks(const ExecSpace& exec, const Batch<Real>& batch, const Geometry& geometry,
+                          const CalorimeterParams& params);
 
 }  // namespace miniclust

@@ -13,6 +13,14 @@ constexpr double coarse_smoothing = 0.35;
 /// A candidate in the last layer lacks the fine layers' evidence, so its energy counts for this share.
 constexpr double late_discount = 0.5;
 
+enum PeakArray : std::uint8_t {
+  height_array = first_free_array,
+  peak_x_array,
+  peak_y_array,
+  fine_height_array,
+  total_height_array
+};
+
 template <class Real>
 struct PeakFinder {
   Batch<Real> batch;
@@ -26,13 +34,13 @@ struct PeakFinder {
   int min_cells;
   int known_photons;  ///< Or 0.
 
-  /// One event's work columns. All but `height` have a place for each peak, in the order of the hits.
+  /// One event's work arrays. All but `height` have a place for each peak, in the order of the hits.
   struct Peaks {
     Real* height;  ///< Of the smoothed energy in the fine layers, at each hit.
     Real* x;
     Real* y;
-    Real* sharp;  ///< The height at the peak; 0 once it is taken.
-    Real* total;  ///< The same over all layers.
+    Real* fine_height;   ///< The height at the peak; 0 once it is taken.
+    Real* total_height;  ///< The same over all layers.
     int count;
   };
 
@@ -42,7 +50,7 @@ struct PeakFinder {
   KOKKOS_FORCEINLINE_FUNCTION void for_each_near(std::int64_t event, int layer, Real x, Real y, Real reach,
                                                  const Visit& visit) const {
     const LayerHits<Real> hits = batch.hits(event, layer);
-    const Real scale = batch.layers(layer).scale;
+    const Real scale = batch.layers(layer).magnification;
     for (int i = hits.lower_bound(y * scale - reach); i < hits.count && hits.y[i] <= y * scale + reach;
          i += pack_width<Real>) {
       const Pack<Real> dx = load_pack(hits.x + i) - Pack<Real>(x * scale);
@@ -79,7 +87,7 @@ struct PeakFinder {
     for (int fine = 0; fine < batch.fine_layers.extent_int(0); ++fine) {
       const int layer = batch.fine_layers(fine);
       const LayerHits<Real> hits = batch.hits(event, layer);
-      const Real shrink = 1 / batch.layers(layer).scale;
+      const Real shrink = 1 / batch.layers(layer).magnification;
       for (int i = crew.rank(); i < hits.count; i += crew.size()) {
         if (hits.energy[i] >= cut && hits.energy[i] > 0)
           work(hits.first + i, hits.x[i] * shrink, hits.y[i] * shrink);
@@ -110,8 +118,9 @@ struct PeakFinder {
   }
 
   KOKKOS_FUNCTION Peaks list_peaks(const TeamCrew& crew, std::int64_t event, double& pairs) const {
-    Peaks peaks{batch.column(event, 2), batch.column(event, 3), batch.column(event, 4),
-                batch.column(event, 5), batch.column(event, 6), 0};
+    Peaks peaks{batch.work_array(event, height_array),       batch.work_array(event, peak_x_array),
+                batch.work_array(event, peak_y_array),       batch.work_array(event, fine_height_array),
+                batch.work_array(event, total_height_array), 0};
     for_each_fine_hit(
         crew, event,
         [&](int hit, Real x, Real y) {
@@ -122,7 +131,7 @@ struct PeakFinder {
         },
         [&](int hit) { peaks.height[hit] = 0; });
     crew.sync();
-    Real* marks = batch.column(event, found_x_column);
+    Real* marks = batch.work_array(event, seed_x_array);
     for_each_fine_hit(
         crew, event,
         [&](int hit, Real x, Real y) { marks[hit] = is_peak(event, peaks.height, hit, x, y) ? 1 : 0; },
@@ -130,13 +139,13 @@ struct PeakFinder {
     crew.sync();
     for (int fine = 0; fine < batch.fine_layers.extent_int(0); ++fine) {
       const LayerHits<Real> hits = batch.hits(event, batch.fine_layers(fine));
-      const Real shrink = 1 / batch.layers(batch.fine_layers(fine)).scale;
+      const Real shrink = 1 / batch.layers(batch.fine_layers(fine)).magnification;
       peaks.count = crew.compact(
           hits.count, peaks.count, [&](int i) { return marks[hits.first + i] > 0; },
           [&](int i, int place) {
             peaks.x[place] = hits.x[i] * shrink;
             peaks.y[place] = hits.y[i] * shrink;
-            peaks.sharp[place] = peaks.height[hits.first + i];
+            peaks.fine_height[place] = peaks.height[hits.first + i];
           });
     }
     const int fine_peaks = peaks.count;
@@ -148,8 +157,9 @@ struct PeakFinder {
           coarse += smoothed(event, layer, peaks.x[peak], peaks.y[peak],
                              Real(coarse_smoothing) * batch.layers(layer).pad, pairs);
       // A late shower ranks behind every fine peak.
-      if (peak >= fine_peaks) peaks.sharp[peak] = Real(1e-9) * coarse;
-      peaks.total[peak] = peak < fine_peaks ? peaks.sharp[peak] + coarse : Real(late_discount) * coarse;
+      if (peak >= fine_peaks) peaks.fine_height[peak] = Real(1e-9) * coarse;
+      peaks.total_height[peak] =
+          peak < fine_peaks ? peaks.fine_height[peak] + coarse : Real(late_discount) * coarse;
     }
     return peaks;
   }
@@ -163,8 +173,8 @@ struct PeakFinder {
     peaks.count = crew.compact(
         hits.count, peaks.count, [&](int i) { return hits.energy[i] >= Kokkos::max(cut, isolated_energy); },
         [&](int i, int place) {
-          peaks.x[place] = hits.x[i] / last.scale;
-          peaks.y[place] = hits.y[i] / last.scale;
+          peaks.x[place] = hits.x[i] / last.magnification;
+          peaks.y[place] = hits.y[i] / last.magnification;
         });
   }
 
@@ -175,9 +185,9 @@ struct PeakFinder {
     for (int layer = 0; layer < batch.events.layers; ++layer)
       layers_hit += batch.hits(event, layer).count > 0 ? 1 : 0;
     const Real isolated_floor = isolated_energy * Kokkos::sqrt(static_cast<Real>(layers_hit));
-    // The photons' positions are written last; until then their columns hold each peak's thresholds.
-    Real* sharp_threshold = batch.column(event, found_x_column);
-    Real* total_threshold = batch.column(event, found_y_column);
+    // The photons' positions are written last; until then their arrays hold each peak's thresholds.
+    Real* sharp_threshold = batch.work_array(event, seed_x_array);
+    Real* total_threshold = batch.work_array(event, seed_y_array);
     Real* taken = peaks.height;
     for (int peak = crew.rank(); peak < peaks.count; peak += crew.size()) {
       sharp_threshold[peak] = sharp_energy;
@@ -187,34 +197,35 @@ struct PeakFinder {
     for (; known_photons == 0 || photons < known_photons; ++photons) {
       Best<Real> best;
       for (int peak = crew.rank(); peak < peaks.count; peak += crew.size()) {
-        if (peaks.sharp[peak] == 0) continue;
-        const Real ratio =
-            Kokkos::max(peaks.sharp[peak] / sharp_threshold[peak], peaks.total[peak] / total_threshold[peak]);
-        if (ratio > 1 || known_photons > 0) best.offer(ratio > 1 ? peaks.sharp[peak] : ratio - 1, peak);
+        if (peaks.fine_height[peak] == 0) continue;
+        const Real ratio = Kokkos::max(peaks.fine_height[peak] / sharp_threshold[peak],
+                                       peaks.total_height[peak] / total_threshold[peak]);
+        if (ratio > 1 || known_photons > 0) best.offer(ratio > 1 ? peaks.fine_height[peak] : ratio - 1, peak);
       }
       const int next = best.over(crew).item;
       if (next < 0) break;
-      const Real height = peaks.sharp[next];
+      const Real height = peaks.fine_height[next];
       crew.sync();
       for (int peak = crew.rank(); peak < peaks.count; peak += crew.size()) {
         const Real dx = peaks.x[peak] - peaks.x[next];
         const Real dy = peaks.y[peak] - peaks.y[next];
         const Real distance = dx * dx + dy * dy;
         if (peak == next) {
-          peaks.sharp[peak] = 0;
+          peaks.fine_height[peak] = 0;
           taken[photons] = static_cast<Real>(peak);
           continue;
         }
         sharp_threshold[peak] += sharp_tail * height / distance;
-        total_threshold[peak] +=
-            distance < isolation * isolation ? Real(1e30) : isolated_tail * peaks.total[next] / distance;
+        total_threshold[peak] += distance < isolation * isolation
+                                     ? Real(1e30)
+                                     : isolated_tail * peaks.total_height[next] / distance;
       }
     }
     crew.sync();
     for (int photon = crew.rank(); photon < photons; photon += crew.size()) {
       const int peak = static_cast<int>(taken[photon]);
-      batch.column(event, found_x_column)[photon] = peaks.x[peak];
-      batch.column(event, found_y_column)[photon] = peaks.y[peak];
+      batch.work_array(event, seed_x_array)[photon] = peaks.x[peak];
+      batch.work_array(event, seed_y_array)[photon] = peaks.y[peak];
     }
     return photons;
   }
@@ -225,15 +236,15 @@ struct PeakFinder {
     const Peaks peaks = list_peaks(crew, event, pairs);
     crew.sync();
     const int photons = choose_photons(crew, event, peaks);
-    if (crew.rank() == 0) batch.found(event) = photons;
+    if (crew.rank() == 0) batch.seed_counts(event) = photons;
   }
 };
 
 }  // namespace
 
 template <class Real>
-FinderWork find_peaks(const ExecSpace& exec, const Batch<Real>& batch, const Geometry& geometry,
-                      const CalorimeterParams& params) {
+FinderSummary find_peaks(const ExecSpace& exec, const Batch<Real>& batch, const Geometry& geometry,
+                         const CalorimeterParams& params) {
   const auto real = [](double value) { return static_cast<Real>(value); };
   const PeakParams& peaks = params.peaks;
   double pairs = 0;
@@ -249,9 +260,9 @@ FinderWork find_peaks(const ExecSpace& exec, const Batch<Real>& batch, const Geo
   return {9 * pairs, 0};
 }
 
-template FinderWork find_peaks(const ExecSpace&, const Batch<float>&, const Geometry&,
-                               const CalorimeterParams&);
-template FinderWork find_peaks(const ExecSpace&, const Batch<double>&, const Geometry&,
-                               const CalorimeterParams&);
+template FinderSummary find_peaks(const ExecSpace&, const Batch<float>&, const Geometry&,
+                                  const CalorimeterParams&);
+template FinderSummary find_peaks(const ExecSpace&, const Batch<double>&, const Geometry&,
+                                  const CalorimeterParams&);
 
 }  // namespace miniclust

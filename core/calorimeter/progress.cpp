@@ -48,11 +48,12 @@ RowRange EventProgress<Real>::unfinished() const {
 }
 
 template <class Real>
-void EventProgress<Real>::add(std::int64_t first, const Photons<Real>& photons, std::int64_t full_events) {
+void EventProgress<Real>::add(std::int64_t first, const Photons<Real>& photons,
+                              std::int64_t saturated_events) {
   const std::vector<std::int64_t> offsets = to_host(context_.exec, photons.offsets);
   for (std::size_t i = 1; i < offsets.size(); ++i) counts_[first + i - 1] = offsets[i] - offsets[i - 1];
   if (offsets.size() > 1) pieces_[first] = photons;
-  full_events_ += full_events;
+  saturated_events_ += saturated_events;
 }
 
 template <class Real>
@@ -77,7 +78,7 @@ Photons<Real> EventProgress<Real>::joined() const {
 
 template <class Real>
 Snapshot EventProgress<Real>::save() const {
-  Snapshot snapshot{{{"full_events", {static_cast<double>(full_events())}}}, {}};
+  Snapshot snapshot{{{"full_events", {static_cast<double>(saturated_events())}}}, {}};
   const auto counts = std::as_bytes(std::span(counts_));
   snapshot.rows["photons"] = {sizeof(std::int64_t), {counts.begin(), counts.end()}};
   for_each_array(
@@ -95,7 +96,7 @@ void EventProgress<Real>::restore(const Snapshot& snapshot) {
   const auto counts = std::as_writable_bytes(std::span(counts_));
   std::copy_n(stored_array(snapshot, "photons", counts.size()).data.begin(), counts.size(), counts.begin());
   if (context_.comm.rank() == 0)
-    full_events_ = static_cast<std::int64_t>(snapshot.shared.at("full_events").at(0));
+    saturated_events_ = static_cast<std::int64_t>(snapshot.shared.at("full_events").at(0));
   std::size_t taken = 0;
   for (auto first = counts_.begin();
        (first = std::find_if_not(first, counts_.end(), is_unfinished)) != counts_.end();) {

@@ -22,12 +22,12 @@ class EventProgress {
   /// The first run of unfinished events; empty if there are none.
   [[nodiscard]] RowRange unfinished() const;
   /// `photons` are those of the events from `first` on.
-  void add(std::int64_t first, const Photons<Real>& photons, std::int64_t full_events);
+  void add(std::int64_t first, const Photons<Real>& photons, std::int64_t saturated_events);
 
   /// Those of the finished events, in order.
   [[nodiscard]] Photons<Real> joined() const;
   /// These two are collective.
-  [[nodiscard]] std::int64_t full_events() const { return context_.comm.sum(full_events_); }
+  [[nodiscard]] std::int64_t saturated_events() const { return context_.comm.sum(saturated_events_); }
   [[nodiscard]] Snapshot save() const;
 
  private:
@@ -38,7 +38,7 @@ class EventProgress {
   std::size_t fine_layers_;
   std::vector<std::int64_t> counts_;              ///< Of each event's photons, or -1.
   std::map<std::int64_t, Photons<Real>> pieces_;  ///< By their first event.
-  std::int64_t full_events_ = 0;
+  std::int64_t saturated_events_ = 0;
 };
 
 }  // namespace miniclust

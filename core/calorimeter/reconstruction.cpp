@@ -23,7 +23,7 @@ std::vector<std::int64_t> event_starts(const ExecSpace& exec, const Vector<std::
 }
 
 /// The leading events of `run` that have no more than `hits` together, but at least one.
-RowRange cut_batch(const std::vector<std::int64_t>& starts, RowRange run, std::int64_t hits) {
+RowRange next_batch(const std::vector<std::int64_t>& starts, RowRange run, std::int64_t hits) {
   const auto first = starts.begin() + run.first;
   const auto end = std::partition_point(first, first + run.count + 1,
                                         [&](std::int64_t start) { return start - *first <= hits; });
@@ -52,7 +52,7 @@ Batch<Real> describe_layers(const ExecSpace& exec, const Geometry& geometry,
 /// Turns `batch` to the `chosen` events, keeping its work arrays if they are large enough.
 template <class Real>
 void load_batch(const ExecSpace& exec, const Events<Real>& all, const std::vector<std::int64_t>& starts,
-                RowRange chosen, int columns, Batch<Real>& batch) {
+                RowRange chosen, int arrays, Batch<Real>& batch) {
   const GlobalId end = chosen.first + chosen.count;
   batch.events = all;
   batch.events.starts =
@@ -60,13 +60,13 @@ void load_batch(const ExecSpace& exec, const Events<Real>& all, const std::vecto
   batch.events.count = chosen.count;
   batch.events.hits = starts[end] - starts[chosen.first];
   batch.first_hit = starts[chosen.first];
-  batch.columns = columns;
-  const std::size_t values = (batch.events.hits + chosen.count * Events<Real>::padding) * columns;
+  batch.arrays_per_event = arrays;
+  const std::size_t values = (batch.events.hits + chosen.count * Events<Real>::padding) * arrays;
   if (batch.work.size() < values) {
     batch.work = {};
     batch.work = make_vector<Real>(exec, "miniclust::calorimeter::work", values + values / 64);
   }
-  batch.found = make_filled<std::int64_t>(exec, "miniclust::calorimeter::offsets", chosen.count + 1, 0);
+  batch.seed_counts = make_filled<std::int64_t>(exec, "miniclust::calorimeter::offsets", chosen.count + 1, 0);
 }
 
 /// Finds the photons of the unfinished events and shares their energy, a batch at a time.
@@ -79,10 +79,10 @@ void find_photons(const Context& context, const Events<Real>& events, const Geom
   Batch<Real> batch = describe_layers<Real>(exec, geometry, shapes);
   for (;;) {
     const RowRange chosen =
-        cut_batch(starts, progress.unfinished(), params.batch_hits.value_or(default_batch_hits(on_gpu)));
+        next_batch(starts, progress.unfinished(), params.batch_hits.value_or(default_batch_hits(on_gpu)));
     const double hit_bytes =
         3.0 * sizeof(Real) * static_cast<double>(starts[chosen.first + chosen.count] - starts[chosen.first]);
-    FinderWork work;
+    FinderSummary work;
     {
       Stage stage(context, "find");
       load_batch(exec, events, starts, chosen, work_columns(params.finder), batch);
@@ -96,7 +96,7 @@ void find_photons(const Context& context, const Events<Real>& events, const Geom
       Stage stage(context, "share");
       const Photons<Real> photons = share_energy(exec, batch, geometry, params, stage.record.flops);
       stage.record.bytes = hit_bytes + static_cast<double>(photons.layer_deposits.size() * sizeof(Real));
-      progress.add(chosen.first, photons, work.full_events);
+      progress.add(chosen.first, photons, work.saturated_events);
     }
     if (!context.comm.any(progress.unfinished().count > 0)) return;
     if (context.observer->checkpoint_due()) context.observer->save_checkpoint(progress.save());
@@ -124,8 +124,8 @@ Reconstruction<Real> reconstruct(const Context& context, const Events<Real>& eve
     result.photons.energy = calibrated_energies(context.exec, result.photons, calibration->scale);
     result.pairs = pair_photons(context.exec, result.photons, geometry.front_face_z);
   }
-  if (const std::int64_t full = progress.full_events(); full > 0)
-    context.observer->warn(concat("in ", full,
+  if (const std::int64_t saturated = progress.saturated_events(); saturated > 0)
+    context.observer->warn(concat("in ", saturated,
                                   " events a layer has as many clusters as calorimeter.fuzzy.max_clusters ",
                                   "allows, so photons may be missing; raise it, or use finder: peaks"));
   return result;

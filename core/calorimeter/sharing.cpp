@@ -16,8 +16,8 @@ template <class Real>
 struct Sharing {
   Batch<Real> batch;
   Photons<Real> photons;
-  Matrix<Real> pull;  ///< (photons, fine layers) The weight behind each track point.
-  Real centering;     ///< Squared, in cm.
+  Matrix<Real> track_weights;  ///< (photons, fine layers) The weight behind each track point.
+  Real centering;              ///< Squared, in cm.
   Real mip;
   int steps;
   bool moves_photons;
@@ -32,22 +32,23 @@ struct Sharing {
     const Layer<Real> plane = batch.layers(layer);
     const std::int64_t first = photons.offsets(event);
     const std::int64_t end = photons.offsets(event + 1);
-    Real* scaled = batch.column(event, 2);  // A hit's energy over the model's.
+    Real* ratio = batch.work_array(event, first_free_array);  // A hit's energy over the model's.
     for (int i = crew.rank() * width; i < hits.count; i += crew.size() * width) {
       Pack<Real> model(Kokkos::Experimental::norm_min_v<Real> * Real(1e10));
       for (std::int64_t k = first; k < end; ++k)
-        model = Kokkos::fma(Pack<Real>(photons.layer_deposits(k, layer)),
-                            plane.profile(load_pack(hits.x + i) - Pack<Real>(photons.x(k) * plane.scale),
-                                          load_pack(hits.y + i) - Pack<Real>(photons.y(k) * plane.scale)),
-                            model);
-      store_pack<Real>(first_lanes<Real>(load_pack(hits.energy + i), hits.count - i) / model, scaled + i);
+        model =
+            Kokkos::fma(Pack<Real>(photons.layer_deposits(k, layer)),
+                        plane.profile(load_pack(hits.x + i) - Pack<Real>(photons.x(k) * plane.magnification),
+                                      load_pack(hits.y + i) - Pack<Real>(photons.y(k) * plane.magnification)),
+                        model);
+      store_pack<Real>(first_lanes<Real>(load_pack(hits.energy + i), hits.count - i) / model, ratio + i);
     }
     Real total = 0;
     Real change = 0;
     for (std::int64_t k = first; k < end; ++k) {
       const Real before = photons.layer_deposits(k, layer);
-      const Real x = photons.x(k) * plane.scale;
-      const Real y = photons.y(k) * plane.scale;
+      const Real x = photons.x(k) * plane.magnification;
+      const Real y = photons.y(k) * plane.magnification;
       Pack<Real> deposit(Real{0});
       [[maybe_unused]] Pack<Real> weight(Real{0});
       [[maybe_unused]] Pack<Real> shift_x(Real{0});
@@ -55,7 +56,7 @@ struct Sharing {
       for (int i = crew.rank() * width; i < hits.count; i += crew.size() * width) {
         const Pack<Real> dx = load_pack(hits.x + i) - Pack<Real>(x);
         const Pack<Real> dy = load_pack(hits.y + i) - Pack<Real>(y);
-        const Pack<Real> share = Pack<Real>(before) * plane.profile(dx, dy) * load_pack(scaled + i);
+        const Pack<Real> share = Pack<Real>(before) * plane.profile(dx, dy) * load_pack(ratio + i);
         deposit = deposit + share;
         if constexpr (Fine) {
           const Pack<Real> wide = Kokkos::fma(dx, dx, Kokkos::fma(dy, dy, Pack<Real>(centering)));
@@ -75,7 +76,7 @@ struct Sharing {
         const Real sum_x = crew.sum(fold_lanes<Real>(shift_x));
         const Real sum_y = crew.sum(fold_lanes<Real>(shift_y));
         if (crew.rank() == 0) {
-          pull(k, fine) = sum;
+          track_weights(k, fine) = sum;
           photons.track_x(k, fine) = x + (sum > 0 ? sum_x / sum : 0);
           photons.track_y(k, fine) = y + (sum > 0 ? sum_y / sum : 0);
         }
@@ -93,10 +94,10 @@ struct Sharing {
     Real dx = 0;
     Real dy = 0;
     for (int fine = 0; fine < batch.fine_layers.extent_int(0); ++fine) {
-      const Real shrink = 1 / batch.layers(batch.fine_layers(fine)).scale;
-      weight += pull(k, fine);
-      dx += pull(k, fine) * (photons.track_x(k, fine) * shrink - photons.x(k));
-      dy += pull(k, fine) * (photons.track_y(k, fine) * shrink - photons.y(k));
+      const Real shrink = 1 / batch.layers(batch.fine_layers(fine)).magnification;
+      weight += track_weights(k, fine);
+      dx += track_weights(k, fine) * (photons.track_x(k, fine) * shrink - photons.x(k));
+      dy += track_weights(k, fine) * (photons.track_y(k, fine) * shrink - photons.y(k));
     }
     photons.x(k) += dx / weight;
     photons.y(k) += dy / weight;
@@ -112,8 +113,8 @@ struct Sharing {
     const int layers = batch.events.layers;
     const int fine_layers = batch.fine_layers.extent_int(0);
     for (std::int64_t k = first + crew.rank(); k < end; k += crew.size()) {
-      photons.x(k) = batch.column(event, found_x_column)[k - first];
-      photons.y(k) = batch.column(event, found_y_column)[k - first];
+      photons.x(k) = batch.work_array(event, seed_x_array)[k - first];
+      photons.y(k) = batch.work_array(event, seed_y_array)[k - first];
       for (int fine = 0; fine < fine_layers; ++fine) photons.layer_deposits(k, batch.fine_layers(fine)) = 1;
     }
     crew.sync();
@@ -157,16 +158,16 @@ struct Sharing {
 template <class Real>
 Photons<Real> share_energy(const ExecSpace& exec, const Batch<Real>& batch, const Geometry& geometry,
                            const CalorimeterParams& params, double& flops) {
-  const std::int64_t count = exclusive_sum(exec, batch.found);
+  const std::int64_t count = exclusive_sum(exec, batch.seed_counts);
   const std::size_t fine = geometry.fine_layers.size();
   Photons<Real> photons = make_photons<Real>(exec, count, geometry.layers(), fine);
-  photons.offsets = batch.found;
-  const auto pull = make_matrix<Real>(exec, "miniclust::calorimeter::pull", count, fine);
+  photons.offsets = batch.seed_counts;
+  const auto track_weights = make_matrix<Real>(exec, "miniclust::calorimeter::track_weights", count, fine);
   const double centering = centering_radius * geometry.fine_pad();
   double pairs = 0;
   Kokkos::parallel_reduce(
       "miniclust::calorimeter::share_energy", team_per_event(exec, batch.events.count),
-      Sharing<Real>{batch, photons, pull, static_cast<Real>(centering * centering),
+      Sharing<Real>{batch, photons, track_weights, static_cast<Real>(centering * centering),
                     static_cast<Real>(geometry.mip), params.sharing_steps, params.finder == Finder::peaks},
       pairs);
   // A step evaluates the profile twice for each hit and photon.

@@ -8,6 +8,15 @@ namespace {
 constexpr int coordinates = 3;
 constexpr int scratch_level = on_gpu ? 0 : 1;
 
+enum TrackArray : std::uint8_t {
+  track_energy_array = first_free_array,
+  track_layers_array,
+  track_last_layer_array,
+  coordinate_arrays,
+  weight_array = coordinate_arrays + coordinates,
+  hit_energy_array
+};
+
 /// One cluster of a layer, by the pads that are nearest to its centre.
 template <class Real>
 struct Cluster {
@@ -40,7 +49,7 @@ struct TrackFinder {
   int known_photons;  ///< Or 0.
   int tile;
 
-  /// One event's tracks, in work columns.
+  /// One event's tracks, in work arrays.
   struct Tracks {
     Real* x;
     Real* y;
@@ -62,11 +71,11 @@ struct TrackFinder {
                             params.max_clusters * sizeof(Cluster<Real>));
   }
 
-  /// Copies the hits above the cut to work columns 5 to 9: the coordinates, the weight and the energy.
+  /// Copies the hits above the cut to the work arrays of the coordinates, the weight and the energy.
   KOKKOS_FUNCTION PointColumns<Real> gather(const TeamCrew& crew, std::int64_t event, int layer) const {
     const LayerHits<Real> hits = batch.hits(event, layer);
-    const int stride = batch.column_length(event);
-    Real* values = batch.column(event, 5);
+    const int stride = batch.work_length(event);
+    Real* values = batch.work_array(event, coordinate_arrays);
     const bool weighted = params.energy == EnergyRole::weight;
     const int count = crew.compact(
         hits.count, 0, [&](int i) { return hits.energy[i] >= cut && hits.energy[i] > 0; },
@@ -87,7 +96,7 @@ struct TrackFinder {
 
   /// Fits every count in turn, each from the last one's centres and the worst-served hit. The best ends at
   /// the start of `sets`.
-  KOKKOS_FUNCTION int sweep_counts(Fcm& fcm, Real* sets) const {
+  KOKKOS_FUNCTION int fit_each_count(Fcm& fcm, Real* sets) const {
     Real* trial = sets + params.max_clusters * coordinates;
     Real least_cost = Kokkos::Experimental::finite_max_v<Real>;
     int best = 0;
@@ -123,9 +132,9 @@ struct TrackFinder {
                                         Cluster<Real>* clusters) const {
     const TeamCrew& crew = fcm.crew;
     const PointColumns<Real>& points = fcm.points;
-    // The weights have served, so their column takes the labels.
-    Real* labels = batch.column(event, 8);
-    const Real* energies = batch.column(event, 9);
+    // The weights have served, so their array takes the labels.
+    Real* labels = batch.work_array(event, weight_array);
+    const Real* energies = batch.work_array(event, hit_energy_array);
     crew.sync();
     for (int i = crew.rank(); i < points.count; i += crew.size())
       labels[i] =
@@ -161,7 +170,7 @@ struct TrackFinder {
   /// Adds each cluster that passes the cuts to the nearest free track, or starts one. Returns how many pass.
   KOKKOS_FUNCTION int extend_tracks(const Cluster<Real>* clusters, int count, int layer,
                                     Tracks& tracks) const {
-    const Real shrink = 1 / batch.layers(layer).scale;
+    const Real shrink = 1 / batch.layers(layer).magnification;
     int passed = 0;
     for (int k = 0; k < count; ++k) {
       const Cluster<Real>& cluster = clusters[k];
@@ -207,17 +216,16 @@ struct TrackFinder {
 
   KOKKOS_FUNCTION static Real squared_length(Real dx, Real dy) { return dx * dx + dy * dy; }
 
-  KOKKOS_FUNCTION void operator()(const Team& team, Real* work, double& flops, std::int64_t& full) const {
+  KOKKOS_FUNCTION void operator()(const Team& team, Real* work, double& flops,
+                                  std::int64_t& saturated) const {
     const TeamCrew crew{team};
     const std::int64_t event = team.league_rank();
     Real* sets = work + work_values();
     auto* clusters = reinterpret_cast<Cluster<Real>*>(sets + set_values());
-    Tracks tracks{batch.column(event, found_x_column),
-                  batch.column(event, found_y_column),
-                  batch.column(event, 2),
-                  batch.column(event, 3),
-                  batch.column(event, 4),
-                  0};
+    Tracks tracks{
+        batch.work_array(event, seed_x_array),           batch.work_array(event, seed_y_array),
+        batch.work_array(event, track_energy_array),     batch.work_array(event, track_layers_array),
+        batch.work_array(event, track_last_layer_array), 0};
     int layers_hit = 0;
     for (int fine = 0; fine < batch.fine_layers.extent_int(0); ++fine) {
       const int layer = batch.fine_layers(fine);
@@ -226,24 +234,24 @@ struct TrackFinder {
       ++layers_hit;
       const Real* centers = sets;
       const int count = dynamic && fcm.points.count > params.min_clusters ? stream_hits(fcm, sets, centers)
-                                                                          : sweep_counts(fcm, sets);
+                                                                          : fit_each_count(fcm, sets);
       measure_clusters(fcm, event, centers, count, clusters);
       // A layer has a few clusters, so one thread does the rest.
       if (crew.rank() == 0) {
         flops += membership_flops(fcm.pairs, coordinates);
         const int passed = extend_tracks(clusters, merge_close(clusters, count), layer, tracks);
-        if (known_photons == 0 && passed == params.max_clusters) full = 1;
+        if (known_photons == 0 && passed == params.max_clusters) saturated = 1;
       }
     }
-    if (crew.rank() == 0) batch.found(event) = choose_photons(tracks, layers_hit);
+    if (crew.rank() == 0) batch.seed_counts(event) = choose_photons(tracks, layers_hit);
   }
 };
 
 }  // namespace
 
 template <class Real>
-FinderWork find_tracks(const ExecSpace& exec, const Batch<Real>& batch, const Geometry& geometry,
-                       const CalorimeterParams& params) {
+FinderSummary find_tracks(const ExecSpace& exec, const Batch<Real>& batch, const Geometry& geometry,
+                          const CalorimeterParams& params) {
   LayerClusterParams fuzzy = params.fuzzy;
   if (params.photons) fuzzy.min_clusters = fuzzy.max_clusters = std::max(2, *params.photons);
   const TrackFinder<Real> finder{batch,
@@ -261,21 +269,21 @@ FinderWork find_tracks(const ExecSpace& exec, const Batch<Real>& batch, const Ge
           .set_scratch_size(scratch_level, Kokkos::PerTeam(finder.scratch_bytes())),
       KOKKOS_LAMBDA(const Team& team) {
         double flops = 0;
-        std::int64_t full = 0;
+        std::int64_t saturated = 0;
         finder(team,
                static_cast<Real*>(team.team_scratch(int{scratch_level}).get_shmem(finder.scratch_bytes())),
-               flops, full);
+               flops, saturated);
         if (team.team_rank() > 0) return;
         Kokkos::atomic_add(&totals(0), flops);
-        if (full > 0) Kokkos::atomic_add(&totals(1), 1.0);
+        if (saturated > 0) Kokkos::atomic_add(&totals(1), 1.0);
       });
   const std::vector<double> host = to_host(exec, totals);
   return {host[0], static_cast<std::int64_t>(host[1])};
 }
 
-template FinderWork find_tracks(const ExecSpace&, const Batch<float>&, const Geometry&,
-                                const CalorimeterParams&);
-template FinderWork find_tracks(const ExecSpace&, const Batch<double>&, const Geometry&,
-                                const CalorimeterParams&);
+template FinderSummary find_tracks(const ExecSpace&, const Batch<float>&, const Geometry&,
+                                   const CalorimeterParams&);
+template FinderSummary find_tracks(const ExecSpace&, const Batch<double>&, const Geometry&,
+                                   const CalorimeterParams&);
 
 }  // namespace miniclust
