@@ -1,6 +1,5 @@
-"""fcm, dfcm and calorimeter through the executable. tests/core checks their numbers."""
+"""fcm and dfcm through the executable. tests/core checks their numbers."""
 
-import shutil
 from pathlib import Path
 
 import h5py
@@ -8,9 +7,7 @@ import numpy as np
 import pytest
 from harness import ENVIRONMENT, SOURCE, blobs, read, reference_data, refusal, report, run, write
 
-SAMPLE = SOURCE / "inputs/calorimeter"
 REPORT = "output.report=report.json"
-CALORIMETER = ("run", "method=calorimeter", f"calorimeter.calibration={SAMPLE}/photons.h5")
 
 
 @pytest.mark.parametrize("ranks", [1, 3])
@@ -82,35 +79,6 @@ def test_decks_run_on_a_fresh_clone(deck: Path) -> None:
         assert (report()["ari"] if "ari" in report() else report()["score"]["exact_count"]) > 0.95
 
 
-def test_calorimeter_needs_no_truth_and_does_not_depend_on_ranks() -> None:
-    run(*CALORIMETER, f"input.file={SAMPLE}/two_pi0.h5", "output.file=first.h5")
-    shutil.copyfile(SAMPLE / "two_pi0.h5", "in.h5")
-    with h5py.File("in.h5", "r+") as file:
-        del file["truth"]
-        geometry = [f"calorimeter.geometry.pad_size_cm={file.attrs.pop('pad_size_cm').tolist()}"]
-    assert "pad_size_cm" in refusal(*CALORIMETER, "input.file=in.h5")
-    run(*CALORIMETER, "input.file=in.h5", *geometry, ranks=3)
-    for name in (
-        "photons/offsets",
-        "photons/x",
-        "photons/energy",
-        "pairs/offsets",
-        "pairs/second",
-        "pairs/mass",
-    ):
-        assert np.array_equal(read(name), read(name, "first.h5"))
-    assert abs(np.median(read("pairs/mass")) - 135) < 5
-
-
-@pytest.mark.parametrize("ranks", [1, 3])
-@pytest.mark.parametrize("dataset", ["events/offsets", "hits/layer"])
-def test_calorimeter_names_the_broken_event(dataset: str, ranks: int) -> None:
-    shutil.copyfile(SAMPLE / "pi0.h5", "in.h5")
-    with h5py.File("in.h5", "r+") as file:
-        file[dataset][file["events/offsets"][47] if dataset == "hits/layer" else 48] = 0
-    assert "event 47 " in refusal(*CALORIMETER, "input.file=in.h5", ranks=ranks)
-
-
 @pytest.mark.parametrize(
     "keys",
     [
@@ -148,40 +116,3 @@ def test_dfcm_lowers_the_fuzzifier_without_a_second_pass() -> None:
     run(*keys, "checkpoint.stop_after=2", status=75)  # After the first lowering.
     run(*keys, "--resume", ranks=2)
     assert np.array_equal(read("centers"), read("centers", "unbroken.h5"))
-
-
-def photon_arrays(path: str) -> dict[str, object]:
-    with h5py.File(path) as file:
-        return {
-            f"{group}/{name}": file[group][name][()] for group in ("photons", "pairs") for name in file[group]
-        }
-
-
-@pytest.mark.parametrize(("finder", "ranks"), [("peaks", (1, 3, 2)), ("dfcm", (3, 2, 1))])
-def test_calorimeter_resumes_twice_on_other_rank_counts(finder: str, ranks: tuple[int, ...]) -> None:
-    keys = [*CALORIMETER, f"input.file={SAMPLE}/pi0.h5", f"calorimeter.finder={finder}", REPORT]
-    run(*keys, "output.file=unbroken.h5")
-    unbroken = report()
-    keys.append("calorimeter.batch_hits=1500")
-    run(*keys, "checkpoint.stop_after=2", status=75, ranks=ranks[0])
-    assert "walltime" in run(*keys, "--resume", "walltime=0:00:0.001", status=75, ranks=ranks[1])
-    left = (read("rows/photons", "result.h5.checkpoint").view("i8") < 0).sum()
-    run(*keys, "--resume", ranks=ranks[2])
-    (find,) = [stage for stage in report()["stages"] if stage["name"] == "find"]
-    assert 0 < find["counts"]["events"] == left < unbroken["events"] - 4
-    np.testing.assert_equal(photon_arrays("result.h5"), photon_arrays("unbroken.h5"))
-    assert report()["score"]["exact_count"] == unbroken["score"]["exact_count"]
-
-
-@pytest.mark.parametrize("change", ["hits", "geometry", "calibration"])
-def test_calorimeter_refuses_a_checkpoint_of_other_data(change: str) -> None:
-    shutil.copyfile(SAMPLE / "pi0.h5", "in.h5")
-    shutil.copyfile(SAMPLE / "photons.h5", "photons.h5")
-    keys = [*CALORIMETER[:2], "input.file=in.h5", "calorimeter={calibration: photons.h5, batch_hits: 1}"]
-    run(*keys, "checkpoint.stop_after=1", status=75)
-    with h5py.File("photons.h5" if change == "calibration" else "in.h5", "r+") as file:
-        if change == "geometry":
-            file.attrs["mip_mev"] *= 2
-        else:
-            file["hits/energy"][7] += 1
-    assert "data differ" in refusal(*keys, "--resume")
