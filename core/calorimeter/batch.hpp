@@ -2,7 +2,7 @@
 
 // What the kernels of the reconstruction share. Each gives one team to an event.
 
-#include "core/calorimeter/events.hpp"
+#include "core/calorimeter/reconstruction.hpp"
 #include "core/calorimeter/shower_profile.hpp"
 #include "core/portable/crew.hpp"
 

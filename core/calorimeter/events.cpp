@@ -1,4 +1,6 @@
-#include "core/calorimeter/events.hpp"
+#include "core/calorimeter/hits.hpp"
+
+#include "core/calorimeter/reconstruction.hpp"
 
 namespace miniclust {
 

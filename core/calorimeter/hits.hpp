@@ -8,17 +8,6 @@
 
 namespace miniclust {
 
-/// A run of events in host memory, as files hold them. Hits may come in any order within an event.
-struct Hits {
-  std::vector<std::int64_t> offsets{0};  ///< Event i has the hits from offsets[i] up to offsets[i + 1].
-  std::vector<float> x;                  ///< The pad's centre, in cm.
-  std::vector<float> y;
-  std::vector<float> energy;        ///< MeV
-  std::vector<std::int32_t> layer;  ///< From 1.
-
-  [[nodiscard]] std::int64_t events() const { return static_cast<std::int64_t>(offsets.size()) - 1; }
-};
-
 /// Throws InputError, naming the event, unless `offsets` rises from 0 to `items`. `name` is the array's.
 /// Events are counted from `first_event`.
 void check_offsets(const std::vector<std::int64_t>& offsets, std::int64_t items, const char* name,

@@ -5,6 +5,7 @@
 #include <functional>
 
 #include "core/portable/errors.hpp"
+#include "core/portable/parameter.hpp"
 
 namespace miniclust {
 namespace {
@@ -52,30 +53,62 @@ void validate(const Geometry& geometry) {
           "geometry.fine_layers must be rising layer numbers from 1 to ", layers);
 }
 
-void validate(const CalorimeterParams& params) {
-  const auto at_least = [](const char* key, double value, double least) {
-    require(value >= least && std::isfinite(value), key, " is ", value, "; use ", least, " or more");
+std::vector<Parameter> parameters(CalorimeterParams& p) {
+  const std::string peaks = "calorimeter.peaks.";
+  const std::string fuzzy = "calorimeter.fuzzy.";
+  std::vector<Parameter> all{
+      Parameter("calorimeter.finder", p.finder, "How photons are found in the fine layers.")
+          .words({"peaks", "fcm", "dfcm"}),
+      Parameter("calorimeter.photons", p.photons, "The known count in each event.").or_auto().range(1),
+      Parameter("calorimeter.mip_cut", p.mip_cut, "The finder ignores pads below this many MIPs.").range(0),
+      Parameter("calorimeter.min_cells", p.min_cells, "Least pads of a cluster or peak.").range(1),
+      Parameter("calorimeter.sharing_steps", p.sharing_steps, "Most steps of energy sharing in a layer.")
+          .range(1, 1000),
+      Parameter("calorimeter.batch_hits", p.batch_hits,
+                "Hits that a rank takes between two chances of a checkpoint; auto is 2^21, or 2^26 on a GPU.")
+          .or_auto()
+          .range(1),
+      Parameter(peaks + "smoothing", p.peaks.smoothing, "Sigma of the smoothing, in fine pads.").range(0.1),
+      Parameter(peaks + "sharp_energy", p.peaks.sharp_energy, "Least height of a sharp peak, in MIPs.")
+          .range(0),
+      Parameter(peaks + "sharp_tail", p.peaks.sharp_tail,
+                "What a stronger peak adds to that, as an area in cm^2.")
+          .range(0),
+      Parameter(peaks + "isolation", p.peaks.isolation,
+                "Least distance of an isolated peak from a photon, in cm.")
+          .range(0),
+      Parameter(peaks + "isolated_energy", p.peaks.isolated_energy,
+                "Its least height over all layers, in MIPs times the root of the layers hit.")
+          .range(0),
+      Parameter(peaks + "isolated_tail", p.peaks.isolated_tail, "As sharp_tail, for isolated peaks.")
+          .range(0),
+      Parameter(fuzzy + "fuzzifier", p.fuzzy.fuzzifier, "The exponent m of the fcm and dfcm finders.")
+          .above(1, max_fuzzifier),
+      Parameter(fuzzy + "tolerance", p.fuzzy.tolerance,
+                "Iteration stops at a step of this share of the clusters' rms radius.")
+          .range(0),
+      Parameter(fuzzy + "max_iterations", p.fuzzy.max_iterations, "Most iterations for one set of centres.")
+          .range(1),
+      Parameter(fuzzy + "energy", p.fuzzy.energy,
+                "A pad's energy weighs it, squared, or is a third coordinate, as in the paper.")
+          .words({"weight", "coordinate"}),
+      Parameter(fuzzy + "merge_distance", p.fuzzy.merge_distance,
+                "Closer centres of one layer are merged, in cm.")
+          .range(0),
+      Parameter(fuzzy + "min_energy", p.fuzzy.min_energy, "Least energy of a cluster, in MIPs.").range(0),
+      Parameter(fuzzy + "link_distance", p.fuzzy.link_distance,
+                "Most distance of a cluster from its track, in cm.")
+          .range(0),
+      Parameter(fuzzy + "min_track_layers", p.fuzzy.min_track_layers, "Least fine layers of a track.")
+          .range(1),
   };
-  at_least("photons", params.photons.value_or(1), 1);
-  at_least("mip_cut", params.mip_cut, 0);
-  at_least("min_cells", params.min_cells, 1);
-  at_least("sharing_steps", params.sharing_steps, 1);
-  at_least("batch_hits", static_cast<double>(params.batch_hits.value_or(1)), 1);
-  at_least("peaks.smoothing", params.peaks.smoothing, 0.1);
-  at_least("peaks.sharp_energy", params.peaks.sharp_energy, 0);
-  at_least("peaks.sharp_tail", params.peaks.sharp_tail, 0);
-  at_least("peaks.isolation", params.peaks.isolation, 0);
-  at_least("peaks.isolated_energy", params.peaks.isolated_energy, 0);
-  at_least("peaks.isolated_tail", params.peaks.isolated_tail, 0);
+  for (Parameter& rule : parameters("calorimeter.fuzzy", p.fuzzy)) all.push_back(std::move(rule));
+  return all;
+}
+
+void validate(const CalorimeterParams& params) {
+  check_ranges(params);
   const LayerClusterParams& fuzzy = params.fuzzy;
-  at_least("fuzzy.merge_distance", fuzzy.merge_distance, 0);
-  at_least("fuzzy.min_energy", fuzzy.min_energy, 0);
-  at_least("fuzzy.link_distance", fuzzy.link_distance, 0);
-  at_least("fuzzy.min_track_layers", fuzzy.min_track_layers, 1);
-  validate(
-      FuzzyParams{
-          .fuzzifier = fuzzy.fuzzifier, .tolerance = fuzzy.tolerance, .max_iterations = fuzzy.max_iterations},
-      "calorimeter.fuzzy");
   validate(fuzzy, "calorimeter.fuzzy");
   require(fuzzy.max_clusters >= 2 && fuzzy.max_clusters <= max_layer_clusters, "fuzzy.max_clusters is ",
           fuzzy.max_clusters, "; use 2 to ", max_layer_clusters);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <vector>
@@ -24,6 +25,50 @@ struct Geometry {
 
 /// The layers, counted from 1, that have the smallest pads.
 std::vector<int> finest_layers(const std::vector<double>& pad_size);
+
+/// A run of events in host memory, as files hold them. Hits may come in any order within an event.
+struct Hits {
+  std::vector<std::int64_t> offsets{0};  ///< Event i has the hits from offsets[i] up to offsets[i + 1].
+  std::vector<float> x;                  ///< The pad's centre, in cm.
+  std::vector<float> y;
+  std::vector<float> energy;        ///< MeV
+  std::vector<std::int32_t> layer;  ///< From 1.
+
+  [[nodiscard]] std::int64_t events() const { return static_cast<std::int64_t>(offsets.size()) - 1; }
+};
+
+/// A shower's spread in one layer: a core and a tail, each of the form R^2 / (r^2 + R^2)^2.
+struct LateralShape {
+  double core_radius = 0;  ///< cm
+  double tail_radius = 0;
+  double core_share = 0;
+};
+
+/// ln(energy in GeV) as a quadratic in ln(signal in MeV). The signal is the deposit, plus `leakage` times
+/// the deposit behind the front layers. Outside the fitted signals, energy is in proportion to the signal.
+struct EnergyScale {
+  std::array<double, 3> coefficients{};  ///< From the constant term.
+  double leakage = 0;
+  double least_signal = 0;
+  double most_signal = 0;
+};
+
+struct Calibration {
+  std::vector<LateralShape> shapes;  ///< One for each layer.
+  EnergyScale scale;
+};
+
+/// What was simulated, for calibration and scoring only. Event i has the photons from offsets[i].
+struct Truth {
+  std::vector<std::int64_t> offsets{0};
+  std::vector<double> x;  ///< On the front face, in cm.
+  std::vector<double> y;
+  std::vector<double> energy;         ///< GeV
+  std::vector<double> parent_energy;  ///< Of the pi0, or 0. May be empty.
+};
+
+/// Fits the shapes and the scale to events of one photon each. Throws InputError if they are not.
+Calibration calibrate(Hits hits, const Truth& truth, const Geometry& geometry);
 
 enum class Finder : std::uint8_t { peaks, fcm, dfcm };
 
@@ -86,6 +131,7 @@ struct CalorimeterParams {
   std::optional<std::int64_t> batch_hits;  ///< Of the events between two chances of a checkpoint.
 };
 
+std::vector<Parameter> parameters(CalorimeterParams& p);
 /// Each throws InputError, naming the deck key, if a value is out of range.
 void validate(const Geometry& geometry);
 void validate(const CalorimeterParams& params);

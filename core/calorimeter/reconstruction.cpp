@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/calorimeter/calibration.hpp"
 #include "core/calorimeter/pairing.hpp"
 #include "core/calorimeter/progress.hpp"
 #include "core/calorimeter/sharing.hpp"

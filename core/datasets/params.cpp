@@ -3,25 +3,30 @@
 #include <cmath>
 
 #include "core/portable/errors.hpp"
+#include "core/portable/parameter.hpp"
 
 namespace miniclust {
-namespace {
 
-template <class T>
-void require_between(const char* key, T value, T low, T high) {
-  if (value >= low && value <= high) return;
-  throw InputError(concat("input.generate.", key, " is ", value, "; use ", low, " to ", high));
+std::vector<Parameter> parameters(GenerateParams& p) {
+  return {
+      Parameter("input.generate.shape", p.shape, "Generated data, in place of input.file.")
+          .words({"gaussians", "moons", "circles", "cassini", "shapes", "smiley"}),
+      Parameter("input.generate.points", p.points, "Points in the clusters; noise comes on top.")
+          .range(1, 1e12),
+      Parameter("input.generate.dimensions", p.dimensions, "Dimensions of gaussians.").range(1, 4096),
+      Parameter("input.generate.clusters", p.clusters, "Number of gaussians. Unset: 4.").range(1, 10000),
+      Parameter("input.generate.sigma", p.sigma, "Standard deviation of each of the gaussians. Unset: 0.05.")
+          .range(1e-12, 1e3),
+      Parameter("input.generate.separation", p.separation,
+                "Least distance between their centres, in sigmas. Unset: 7.")
+          .range(0, 1e12),
+      Parameter("input.generate.noise", p.noise, "Uniform noise on top, as a share of points.").range(0, 100),
+      seed_parameter(p.seed),
+  };
 }
 
-}  // namespace
-
 void check_params(const GenerateParams& params) {
-  require_between<GlobalId>("points", params.points, 1, max_generated_points);
-  require_between("dimensions", params.dimensions, 1, max_generated_dimensions);
-  require_between("noise", params.noise, 0.0, max_generated_noise);
-  if (params.clusters) require_between("clusters", *params.clusters, 1, max_generated_clusters);
-  if (params.sigma) require_between("sigma", *params.sigma, 1e-12, 1e3);
-  if (params.separation) require_between("separation", *params.separation, 0.0, 1e12);
+  check_ranges(params);
   if (params.shape == Shape::gaussians) return;
 
   if (params.dimensions != 2)

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "core/portable/ids.hpp"
+#include "core/portable/types.hpp"
 
 namespace miniclust {
 
@@ -16,7 +16,7 @@ enum class Shape : std::uint8_t { gaussians, moons, circles, cassini, shapes, sm
 /// The other shapes are plane figures, and refuse values that they do not have.
 struct GenerateParams {
   Shape shape = Shape::gaussians;
-  GlobalId points = 10000;  ///< In clusters. Noise comes on top.
+  GlobalId points = 100000;  ///< In clusters. Noise comes on top.
   int dimensions = 2;
   std::optional<int> clusters;       ///< 4 unless given.
   std::optional<double> sigma;       ///< Of a cluster, before scaling. 0.05 unless given.
@@ -25,11 +25,7 @@ struct GenerateParams {
   std::uint64_t seed = 1;
 };
 
-inline constexpr GlobalId max_generated_points = 1'000'000'000'000;
-inline constexpr int max_generated_dimensions = 4096;
-inline constexpr int max_generated_clusters = 10000;
-inline constexpr double max_generated_noise = 100;
-
+std::vector<Parameter> parameters(GenerateParams& p);
 /// Throws InputError, naming the key, for a value out of range.
 void check_params(const GenerateParams& params);
 

@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "core/fuzzy/model.hpp"
+#include "core/fuzzy/fcm.hpp"
 #include "core/fuzzy/point_blocks.hpp"
 
 namespace miniclust {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "core/fuzzy/clustering.hpp"
 #include "core/fuzzy/collapse.hpp"
 #include "core/fuzzy/dfcm_stream.hpp"
 #include "core/kmeans/kmeans_plus_plus.hpp"

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "core/fuzzy/clustering.hpp"
-#include "core/fuzzy/params.hpp"
+#include "core/fuzzy/fcm.hpp"
 
 namespace miniclust {
 

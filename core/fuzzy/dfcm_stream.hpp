@@ -1,10 +1,10 @@
 #pragma once
 
+#include <memory>
 #include <span>
 #include <vector>
 
-#include "core/fuzzy/dynamic_search.hpp"
-#include "core/fuzzy/summaries.hpp"
+#include "core/fuzzy/params.hpp"
 #include "core/parallel/observer.hpp"
 
 namespace miniclust {
@@ -15,6 +15,9 @@ class DfcmStream {
  public:
   /// `scaling` and `memberships` are not used. Throws InputError if `params` is unfit.
   DfcmStream(const DfcmParams& params, int dimensions);
+  DfcmStream(const DfcmStream& other);
+  DfcmStream& operator=(const DfcmStream& other);
+  ~DfcmStream();
 
   /// `points` is row-major; `weights` is empty or has a value for each row. Throws InputError, and takes
   /// nothing, if a value is not finite or a weight is negative.
@@ -32,8 +35,8 @@ class DfcmStream {
   void change_fuzzifier(double fuzzifier);
 
   /// The count that the running search holds. It lags behind centers(), and costs nothing.
-  [[nodiscard]] int running_clusters() const { return state_.clusters; }
-  [[nodiscard]] std::int64_t checks() const { return state_.checks; }
+  [[nodiscard]] int running_clusters() const;
+  [[nodiscard]] std::int64_t checks() const;
   /// Of push() so far: 5 d + 10 for a membership, and 3 d for a distance to a summary.
   [[nodiscard]] double flops() const;
 
@@ -42,20 +45,8 @@ class DfcmStream {
   void restore(const Snapshot& snapshot);
 
  private:
-  using Fcm = SmallFcm<double, Solo>;
-
-  [[nodiscard]] PointColumns<double> columns() const;
-  [[nodiscard]] Fcm make_fcm(std::vector<double>& work) const;
-  void make_room();
-
-  DfcmParams params_;
-  int dimensions_;
-  int capacity_ = 0;  ///< The most clusters that `sets_` and `work_` have room for.
-  Summaries summaries_;
-  DynamicState state_;
-  std::vector<double> sets_;
-  std::vector<double> work_;
-  std::int64_t pairs_ = 0;
+  struct State;
+  std::unique_ptr<State> state_;
 };
 
 }  // namespace miniclust

@@ -6,6 +6,7 @@
 
 #include "core/fuzzy/assign.hpp"
 #include "core/fuzzy/center_update.hpp"
+#include "core/fuzzy/clustering.hpp"
 #include "core/fuzzy/collapse.hpp"
 #include "core/fuzzy/separations.hpp"
 #include "core/fuzzy/validity.hpp"

@@ -5,62 +5,118 @@
 
 #include "core/kmeans/pool_size.hpp"
 #include "core/portable/errors.hpp"
+#include "core/portable/parameter.hpp"
 
 namespace miniclust {
 namespace {
 
-template <class Value, class... Advice>
-void require(bool holds, const char* section, const char* key, Value value, const Advice&... advice) {
-  if (!holds) throw InputError(concat(section, ".", key, " is ", value, "; use ", advice...));
+using Value = Parameter::Value;
+
+Parameter validity_parameter(const std::string& section, Validity& validity) {
+  return Parameter(section + ".validity", validity,
+                   "The index that chooses the cluster count; the paper prints xie_beni_unsquared.")
+      .words({"xie_beni", "xie_beni_unsquared", "partition_coefficient", "modified_partition_coefficient"});
+}
+
+std::vector<Parameter> with_shared(const std::string& section, FuzzyParams& p, std::vector<Parameter> own) {
+  own.insert(own.end(), {Parameter(section + ".fuzzifier", p.fuzzifier,
+                                   "The exponent m. auto is 1.8, lowered if the centres fall together.")
+                             .or_auto()
+                             .above(1, max_fuzzifier),
+                         Parameter(section + ".tolerance", p.tolerance,
+                                   "Iteration stops at a step of this share of the clusters' rms radius.")
+                             .range(0),
+                         Parameter(section + ".max_iterations", p.max_iterations,
+                                   "Most iterations for one set of centres.")
+                             .range(1),
+                         Parameter("output.memberships", p.memberships, "Store the n x c memberships."),
+                         scaling_parameter(p.scaling)});
+  return own;
 }
 
 }  // namespace
 
-void validate(const FuzzyParams& params, const char* section) {
-  const double fuzzifier = params.fuzzifier.value_or(paper_fuzzifier);
-  require(fuzzifier > 1 && fuzzifier <= max_fuzzifier, section, "fuzzifier", fuzzifier,
-          "a value above 1 and at most ", max_fuzzifier);
-  require(params.tolerance >= 0 && std::isfinite(params.tolerance), section, "tolerance", params.tolerance,
-          "0 or more");
-  require(params.max_iterations >= 1, section, "max_iterations", params.max_iterations, "1 or more");
+std::vector<Parameter> parameters(const std::string& section, DynamicRules& p) {
+  return {
+      Parameter(section + ".variant", p.variant,
+                "How rival centre sets are made; paper uses the stored sets, as printed.")
+          .words({"regrow", "paper"}),
+      validity_parameter(section, p.validity),
+      Parameter(section + ".trigger", p.trigger,
+                "What starts a validity check; movement is the paper's equation 7.")
+          .words({"membership", "movement"}),
+      Parameter(section + ".membership_threshold", p.membership_threshold,
+                "A point whose largest membership is lower starts a check.")
+          .range(0, 1),
+      Parameter(section + ".movement_threshold", p.movement_threshold,
+                "With trigger: movement, an update that moves the centres further starts a check.")
+          .range(0),
+      Parameter(section + ".initial_points", p.initial_points,
+                "Points that arrive before the first centres are placed.")
+          .range(2),
+      Parameter(section + ".window", p.window, "A check compares the counts within this of the present one.")
+          .range(1, max_fuzzy_clusters),
+      Parameter(section + ".min_clusters", p.min_clusters, "Least cluster count.")
+          .range(2, max_fuzzy_clusters),
+      Parameter(section + ".max_clusters", p.max_clusters, "Upper bound on the cluster count.")
+          .range(2, max_fuzzy_clusters)
+          .stored_by(
+              [&p] { return p.max_clusters == 0 ? Value{} : Value{1.0L * p.max_clusters}; },
+              [&p](const Value& most) { p.max_clusters = most.empty() ? 0 : static_cast<int>(most[0]); }),
+  };
+}
+
+std::vector<Parameter> parameters(FcmParams& p) {
+  const auto counts = [](const FcmParams& of) {
+    return Value{1.0L * of.min_clusters, 1.0L * of.max_clusters};
+  };
+  return with_shared(
+      "fcm", p,
+      {Parameter("fcm.clusters", p.min_clusters,
+                 "A count, or [least, most]. Unset: as many as initial_centers has, or [2, 10].")
+           .range(2, max_fuzzy_clusters)
+           .list(1, 2)
+           .stored_by([&p, counts] { return counts(p) == counts({}) ? Value{} : counts(p); },
+                      [&p, counts](const Value& given) {
+                        const Value range = given.empty() ? counts({}) : given;
+                        p.min_clusters = static_cast<int>(range.front());
+                        p.max_clusters = static_cast<int>(range.back());
+                      }),
+       validity_parameter("fcm", p.validity), seed_parameter(p.seed)});
+}
+
+std::vector<Parameter> parameters(DfcmParams& p) {
+  std::vector<Parameter> own = parameters("dfcm", p);
+  own.push_back(
+      Parameter("dfcm.summaries", p.summaries,
+                "Most points, or summaries of points, that are kept; four for each cluster or more.")
+          .range(64, 8 * max_fuzzy_clusters));
+  return with_shared("dfcm", p, own);
 }
 
 void validate(const DynamicRules& rules, const char* section) {
-  require(rules.membership_threshold >= 0 && rules.membership_threshold <= 1, section, "membership_threshold",
-          rules.membership_threshold, "0 to 1");
-  require(rules.movement_threshold >= 0, section, "movement_threshold", rules.movement_threshold,
-          "0 or more");
-  require(rules.initial_points >= 2, section, "initial_points", rules.initial_points, "2 or more");
-  require(rules.window >= 1 && rules.window <= max_fuzzy_clusters, section, "window", rules.window, "1 to ",
-          max_fuzzy_clusters);
-  require(rules.min_clusters >= 2 && rules.min_clusters <= max_fuzzy_clusters, section, "min_clusters",
-          rules.min_clusters, "2 to ", max_fuzzy_clusters);
-  require(rules.max_clusters == 0 ||
-              (rules.max_clusters >= rules.min_clusters && rules.max_clusters <= max_fuzzy_clusters),
-          section, "max_clusters", rules.max_clusters, rules.min_clusters, " to ", max_fuzzy_clusters);
+  if (rules.max_clusters != 0 && rules.max_clusters < rules.min_clusters)
+    throw InputError(concat(section, ".max_clusters is ", rules.max_clusters,
+                            "; use at least min_clusters, which is ", rules.min_clusters));
 }
 
 void validate(const FcmParams& params) {
-  validate(params, "fcm");
-  for (const int clusters : {params.min_clusters, params.max_clusters})
-    require(clusters >= 2 && clusters <= max_fuzzy_clusters, "fcm", "clusters", clusters, "2 to ",
-            max_fuzzy_clusters);
-  const auto range = concat("[", params.min_clusters, ", ", params.max_clusters, "]");
-  require(params.min_clusters <= params.max_clusters, "fcm", "clusters", range, "[least, most]");
-  require(params.initial_centers.empty() || params.min_clusters == params.max_clusters, "fcm", "clusters",
-          range, "one count with fcm.initial_centers");
+  check_ranges(params);
+  const auto range = concat("fcm.clusters is [", params.min_clusters, ", ", params.max_clusters, "]");
+  if (params.min_clusters > params.max_clusters) throw InputError(range + "; use [least, most]");
+  if (!params.initial_centers.empty() && params.min_clusters != params.max_clusters)
+    throw InputError(range + "; use one count with fcm.initial_centers");
   if (!std::ranges::all_of(params.initial_centers, [](double value) { return std::isfinite(value); }))
     throw InputError("fcm.initial_centers holds a value that is not a finite number");
 }
 
 void validate(const DfcmParams& params) {
-  validate(static_cast<const FuzzyParams&>(params), "dfcm");
-  validate(static_cast<const DynamicRules&>(params), "dfcm");
-  if (params.variant == DfcmVariant::paper) return;
-  constexpr int most = 8 * max_fuzzy_clusters;
-  const int least = std::max(64, 4 * std::max(params.min_clusters, params.max_clusters));
-  require(params.summaries >= least && params.summaries <= most, "dfcm", "summaries", params.summaries, least,
-          " to ", most, " (at least four for each cluster)");
+  check_ranges(params);
+  validate(params, "dfcm");
+  const int least = 4 * std::max(params.min_clusters, params.max_clusters);
+  if (params.variant == DfcmVariant::regrow && params.summaries < least)
+    throw InputError(concat("dfcm.summaries is ", params.summaries, "; use at least ", least,
+                            ", which is four for each cluster"));
 }
 
 void check_literal_length(std::int64_t points) {

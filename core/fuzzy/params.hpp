@@ -2,9 +2,10 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <vector>
 
-#include "core/numerics/scaling_mode.hpp"
+#include "core/portable/types.hpp"
 
 namespace miniclust {
 
@@ -75,8 +76,11 @@ struct DfcmParams : FuzzyParams, DynamicRules {
   int summaries = 1024;  ///< The most points, or summaries of points, that `regrow` keeps.
 };
 
-/// Each throws InputError, naming the deck key under `section`, if a value is out of range.
-void validate(const FuzzyParams& params, const char* section);
+std::vector<Parameter> parameters(const std::string& section, DynamicRules& p);
+std::vector<Parameter> parameters(FcmParams& p);
+std::vector<Parameter> parameters(DfcmParams& p);
+
+/// Each throws InputError, naming the deck key, if the values are unfit.
 void validate(const DynamicRules& rules, const char* section);
 void validate(const FcmParams& params);
 void validate(const DfcmParams& params);

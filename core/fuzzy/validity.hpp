@@ -2,7 +2,7 @@
 
 #include <Kokkos_Core.hpp>
 
-#include "core/fuzzy/model.hpp"
+#include "core/fuzzy/fcm.hpp"
 #include "core/fuzzy/params.hpp"
 
 namespace miniclust {

@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "core/numerics/scaling_mode.hpp"
 #include "core/parallel/context.hpp"
+#include "core/portable/types.hpp"
 
 namespace miniclust {
 

@@ -40,10 +40,13 @@ void check_mpi(int status, const char* call) {
 }
 
 struct Communicator::Shared {
-  explicit Shared(MPI_Comm original) { check_mpi(MPI_Comm_dup(original, &comm), "MPI_Comm_dup"); }
+  explicit Shared(MPI_Comm original) {
+    if (original != MPI_COMM_NULL) check_mpi(MPI_Comm_dup(original, &comm), "MPI_Comm_dup");
+  }
   Shared(const Shared&) = delete;
   Shared& operator=(const Shared&) = delete;
   ~Shared() {
+    if (comm == MPI_COMM_NULL) return;
     int finalized = 0;
     MPI_Finalized(&finalized);
     if (finalized == 0) MPI_Comm_free(&comm);
@@ -55,6 +58,7 @@ struct Communicator::Shared {
 
 Communicator::Communicator(MPI_Comm comm, bool gpu_aware)
     : shared_(std::make_shared<Shared>(comm)), gpu_aware_(gpu_aware) {
+  if (comm == MPI_COMM_NULL) return;
   check_mpi(MPI_Comm_rank(raw(), &rank_), "MPI_Comm_rank");
   check_mpi(MPI_Comm_size(raw(), &size_), "MPI_Comm_size");
 }
@@ -84,6 +88,11 @@ template void Communicator::all_reduce(std::span<double>, Combine) const;
 
 void Communicator::all_gather_items(const void* mine, void* all, std::size_t item_bytes,
                                     const std::vector<GlobalId>& starts) const {
+  if (size_ == 1) {
+    std::copy_n(static_cast<const std::byte*>(mine), starts.back() * item_bytes,
+                static_cast<std::byte*>(all));
+    return;
+  }
   if (starts.back() > INT32_MAX) throw std::length_error("all_gather is for fewer than 2^31 items");
   const std::vector<int> places(starts.begin(), starts.end());
   std::vector<int> counts(size_);
@@ -98,6 +107,7 @@ void Communicator::all_gather_items(const void* mine, void* all, std::size_t ite
 }
 
 void Communicator::broadcast_bytes(std::span<std::byte> bytes, int root) const {
+  if (size_ == 1) return;
   for_each_piece(bytes.size(), max_message_bytes, [&](std::size_t first, int count) {
     collective("MPI_Ibcast", MPI_Ibcast, bytes.data() + first, count, MPI_BYTE, root, raw());
   });
@@ -105,6 +115,7 @@ void Communicator::broadcast_bytes(std::span<std::byte> bytes, int root) const {
 }
 
 std::vector<GlobalId> Communicator::offsets(GlobalId count) const {
+  if (size_ == 1) return {0, count};
   std::vector<GlobalId> starts(size_ + 1, 0);
   collective("MPI_Iallgather", MPI_Iallgather, &count, 1, MPI_INT64_T, &starts[1], 1, MPI_INT64_T, raw());
   count_sent(sizeof count);
@@ -113,6 +124,7 @@ std::vector<GlobalId> Communicator::offsets(GlobalId count) const {
 }
 
 std::vector<GlobalId> Communicator::all_to_all(const std::vector<GlobalId>& values) const {
+  if (size_ == 1) return values;
   std::vector<GlobalId> received(size_);
   collective("MPI_Ialltoall", MPI_Ialltoall, values.data(), 1, MPI_INT64_T, received.data(), 1, MPI_INT64_T,
              raw());

@@ -11,7 +11,7 @@
 #include <type_traits>
 #include <vector>
 
-#include "core/portable/ids.hpp"
+#include "core/portable/types.hpp"
 
 namespace miniclust {
 
@@ -26,6 +26,8 @@ class Communicator {
  public:
   /// With `gpu_aware`, messages go from device memory; without, they are staged through the host.
   explicit Communicator(MPI_Comm comm = MPI_COMM_WORLD, bool gpu_aware = false);
+  /// One rank that never calls MPI, which need not have started. Its raw() is MPI_COMM_NULL.
+  static Communicator without_mpi() { return Communicator(MPI_COMM_NULL); }
 
   [[nodiscard]] int rank() const { return rank_; }
   [[nodiscard]] int size() const { return size_; }

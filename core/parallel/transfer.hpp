@@ -35,6 +35,9 @@ class Transfer {
  private:
   Communicator comm_;
   std::vector<MPI_Request> requests_;
+  /// Without MPI, the one rank's messages to itself, which wait() copies.
+  std::vector<std::span<const std::byte>> sent_;
+  std::vector<std::byte*> received_;
 };
 
 }  // namespace miniclust

@@ -7,6 +7,7 @@
 #include "core/numerics/scaling.hpp"
 #include "core/parallel/stage.hpp"
 #include "core/pic/cosine_affinity.hpp"
+#include "core/pic/edge_list.hpp"
 #include "core/pic/embedding.hpp"
 #include "core/pic/nearest_rows.hpp"
 #include "core/pic/neighbor_affinity.hpp"

@@ -3,10 +3,17 @@
 #include <vector>
 
 #include "core/parallel/context.hpp"
-#include "core/pic/edge_list.hpp"
 #include "core/pic/params.hpp"
 
 namespace miniclust {
+
+/// This rank's block of a user's undirected graph, read as Spark reads one: an edge is listed once, in
+/// either direction; repeats add up; self-loops are ignored.
+struct EdgeList {
+  Matrix<const GlobalId> edges;  ///< (edges, 2) Vertices are numbered from 0.
+  Vector<const double> weights;  ///< (edges), or empty for ones.
+  GlobalId vertices = 0;         ///< Over all ranks; 0 for one more than the largest number in `edges`.
+};
 
 template <class Real>
 struct PicResult {

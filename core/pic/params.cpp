@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/portable/errors.hpp"
+#include "core/portable/parameter.hpp"
 
 namespace miniclust {
 namespace {
@@ -45,20 +46,42 @@ double with_input(const PicParams& params, GlobalId points, double row, double e
 
 }  // namespace
 
+std::vector<Parameter> parameters(PicParams& p) {
+  return {
+      Parameter("pic.clusters", p.clusters, "Number of clusters.").range(1, max_pic_clusters),
+      Parameter("pic.affinity", p.affinity,
+                "Affinity of two points: nearest neighbours, Gaussian, or (1 + cosine) / 2.")
+          .words({"knn", "rbf", "cosine"}),
+      Parameter("pic.iteration", p.iteration,
+                "block converges several vectors; classic stops one early, as in the paper.")
+          .words({"block", "classic"}),
+      Parameter("pic.start", p.start, "Start of the classic iteration.").words({"degree", "random"}),
+      Parameter("pic.max_iterations", p.max_iterations,
+                "Most products with the affinity; auto is 1000 (classic), 5000 (rbf) or 100000.")
+          .or_auto()
+          .range(1),
+      Parameter("pic.tolerance", p.tolerance,
+                "block: angle from the eigenvectors, auto 0.02. classic: the paper's, auto 1e-5 / n.")
+          .or_auto()
+          .range(0, 1),
+      Parameter("pic.neighbors", p.neighbors,
+                "Neighbours of knn; auto is 10, and up to 30 if there are too many components.")
+          .or_auto()
+          .range(1, max_pic_neighbors),
+      Parameter("pic.width", p.width, "Standard deviation of the rbf affinity.").or_auto().above(0),
+      Parameter("pic.subsample", p.subsample,
+                "Share of the rows to cluster; each other row follows its nearest in the sample.")
+          .above(0, 1),
+      scaling_parameter(p.scaling),
+      seed_parameter(p.seed),
+  };
+}
+
 void check_params(const PicParams& params, GlobalId rows) {
-  const GlobalId most = std::min<GlobalId>(max_pic_clusters, rows);
-  if (params.clusters < 1 || params.clusters > most)
-    throw InputError(concat("pic.clusters is ", params.clusters, "; with ", rows, " rows, use 1 to ", most));
-  if (params.max_iterations && *params.max_iterations < 1)
-    throw InputError(concat("pic.max_iterations is ", *params.max_iterations, "; use 1 or more"));
-  if (params.tolerance && !(*params.tolerance >= 0 && *params.tolerance < 1))
-    throw InputError(concat("pic.tolerance is ", *params.tolerance, "; use at least 0 and less than 1"));
-  if (params.neighbors && (*params.neighbors < 1 || *params.neighbors > max_pic_neighbors))
-    throw InputError(concat("pic.neighbors is ", *params.neighbors, "; use 1 to ", max_pic_neighbors));
-  if (params.width && !(*params.width > 0 && std::isfinite(*params.width)))
-    throw InputError(concat("pic.width is ", *params.width, "; use a positive distance"));
-  if (!(params.subsample > 0 && params.subsample <= 1))
-    throw InputError(concat("pic.subsample is ", params.subsample, "; use a share above 0 and up to 1"));
+  check_ranges(params);
+  if (params.clusters > rows)
+    throw InputError(concat("pic.clusters is ", params.clusters, "; with ", rows, " rows, use 1 to ", rows));
+  if (params.tolerance == 1.0) throw InputError("pic.tolerance is 1; use at least 0 and less than 1");
 }
 
 GlobalId sampled_rows(const PicParams& params, GlobalId rows) {

@@ -4,8 +4,7 @@
 #include <functional>
 #include <optional>
 
-#include "core/numerics/scaling_mode.hpp"
-#include "core/portable/ids.hpp"
+#include "core/portable/types.hpp"
 
 namespace miniclust {
 
@@ -44,6 +43,7 @@ inline constexpr int max_pic_neighbors = 128;
 inline constexpr int least_auto_neighbors = 10;
 inline constexpr int most_auto_neighbors = 30;
 
+std::vector<Parameter> parameters(PicParams& p);
 /// Throws InputError, naming the key, for a value that is out of range or does not suit `rows` rows.
 void check_params(const PicParams& params, GlobalId rows);
 

@@ -1,16 +1,11 @@
 #pragma once
 
 #include <sstream>
-#include <stdexcept>
 #include <string>
 
-namespace miniclust {
+#include "core/portable/types.hpp"
 
-/// Bad input or parameters. The library throws it on every rank of the communicator, with one text.
-class InputError : public std::runtime_error {
- public:
-  using std::runtime_error::runtime_error;
-};
+namespace miniclust {
 
 /// Streams its arguments into one string, for messages.
 template <class... Parts>

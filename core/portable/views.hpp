@@ -6,7 +6,7 @@
 #include <type_traits>
 #include <vector>
 
-#include "core/portable/ids.hpp"
+#include "core/portable/types.hpp"
 
 namespace miniclust {
 

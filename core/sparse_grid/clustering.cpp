@@ -7,6 +7,7 @@
 #include "core/parallel/stage.hpp"
 #include "core/portable/errors.hpp"
 #include "core/sparse_grid/assign.hpp"
+#include "core/sparse_grid/merge_tree.hpp"
 #include "core/sparse_grid/seams.hpp"
 
 namespace miniclust {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "core/parallel/context.hpp"
-#include "core/sparse_grid/merge_tree.hpp"
 #include "core/sparse_grid/model.hpp"
 #include "core/sparse_grid/params.hpp"
 
@@ -27,12 +26,5 @@ struct SparseGridResult {
 template <class Real>
 SparseGridResult<Real> cluster_sparse_grid(const Context& context, const Matrix<const Real>& points,
                                            const SparseGridParams& params);
-
-template <class Real>
-struct Problem;
-
-/// The part of cluster_sparse_grid that follows the density estimate and the neighbour graph.
-template <class Real>
-SparseGridResult<Real> find_clusters(const Context& context, Problem<Real> problem);
 
 }  // namespace miniclust

@@ -1,6 +1,7 @@
 #include "core/sparse_grid/model.hpp"
 
 #include "core/portable/errors.hpp"
+#include "core/sparse_grid/grid.hpp"
 
 namespace miniclust {
 

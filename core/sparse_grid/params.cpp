@@ -3,21 +3,88 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/neighbors/limits.hpp"
 #include "core/portable/errors.hpp"
+#include "core/portable/parameter.hpp"
 #include "core/sparse_grid/defaults.hpp"
 #include "core/sparse_grid/grid.hpp"
 
 namespace miniclust {
 namespace {
 
-template <class T>
-void require_within(const char* key, const std::optional<T>& value, double low, double high) {
-  if (value && !(static_cast<double>(*value) >= low && static_cast<double>(*value) <= high))
-    throw InputError(concat("sparse_grid.", key, " is ", *value, "; use ", low,
-                            std::isinf(high) ? " or more" : concat(" to ", high)));
+/// The parameter that stands for a threshold of one `kind`.
+Parameter threshold_parameter(const char* name, Threshold& threshold, Threshold::Kind kind,
+                              const char* help) {
+  using Value = Parameter::Value;
+  return Parameter(name, threshold.value, help)
+      .stored_by([&threshold, kind] { return threshold.kind == kind ? Value{threshold.value} : Value{}; },
+                 [&threshold, kind](const Value& value) {
+                   if (!value.empty()) threshold = {kind, static_cast<double>(value[0])};
+                   if (value.empty() && threshold.kind == kind) threshold = {};
+                 });
 }
 
 }  // namespace
+
+std::vector<Parameter> parameters(SparseGridParams& p) {
+  return {
+      Parameter("sparse_grid.level", p.level,
+                "Level of the regular grid; auto refines a grid where the data show detail.")
+          .or_auto()
+          .range(1, max_sparse_grid_level),
+      Parameter("sparse_grid.axes", p.axes,
+                "Principal axes that the grid spans; auto is all columns if level is given.")
+          .or_auto()
+          .range(1, max_sparse_grid_dimensions),
+      Parameter("sparse_grid.lambda", p.lambda, "Weight of the regulariser; more gives a smoother density.")
+          .or_auto()
+          .range(0),
+      threshold_parameter("sparse_grid.threshold", p.threshold, Threshold::Kind::density,
+                          "Density below which the graph is cut; auto gives each cluster its own.")
+          .or_auto(),
+      threshold_parameter("sparse_grid.threshold.max_surplus_fraction", p.threshold,
+                          Threshold::Kind::max_surplus_fraction,
+                          "The threshold as a share of the largest surplus.")
+          .range(0),
+      Parameter("sparse_grid.neighbors", p.neighbors, "Neighbours of each point in the graph.")
+          .or_auto()
+          .range(1, max_neighbors),
+      Parameter("sparse_grid.search", p.search,
+                "approximate finds over 95% of the neighbours, sooner above about 16 dimensions.")
+          .words({"exact", "approximate"}),
+      Parameter("sparse_grid.min_cluster_size", p.min_cluster_size,
+                "Smaller clusters are noise. Unset: chosen from the data.")
+          .range(1),
+      Parameter("sparse_grid.clusters", p.clusters, "A wanted count, for the automatic threshold.").range(1),
+      Parameter("sparse_grid.cg_tolerance", p.cg_tolerance, "Relative residual at which the solve stops.")
+          .above(0, 1),
+      Parameter("sparse_grid.cg_max_iterations", p.cg_max_iterations, "Most iterations of the solve.")
+          .range(1),
+      Parameter("sparse_grid.kernels", p.kernels, "streaming runs the paper's algorithms 1 to 4.")
+          .words({"fast", "streaming"}),
+      Parameter("sparse_grid.bins", p.bins, "Bins of the streaming neighbour search; at least neighbors.")
+          .range(1, max_streaming_bins),
+      Parameter("sparse_grid.refine.by", p.refine.by,
+                "surplus refines points after each solve; data adds subspaces without one.")
+          .words({"surplus", "data"}),
+      Parameter("sparse_grid.refine.steps", p.refine.steps, "Steps of refinement.").range(0, 1000),
+      Parameter("sparse_grid.refine.points", p.refine.points, "Grid points refined in a step.").range(1),
+      Parameter("sparse_grid.refine.coarsen", p.refine.coarsen, "Leaves removed in a step.").range(0),
+      scaling_parameter(p.scaling),
+  };
+}
+
+std::vector<Parameter> parameters(TuneParams& p) {
+  return {
+      Parameter("tune.lambdas", p.lambdas,
+                "Values of lambda for tune to try. Unset: it searches around sparse_grid.lambda.")
+          .range(0)
+          .list(1, 1000),
+      Parameter("tune.lambda_trials", p.lambda_trials, "Values of lambda in that search.").range(1, 100),
+      Parameter("tune.threshold_trials", p.threshold_trials, "Thresholds tried for each lambda.")
+          .range(1, 100),
+  };
+}
 
 void check_params(const SparseGridParams& params, std::int64_t points, int dimensions) {
   if (points == 0) throw InputError("there are no points");
@@ -25,12 +92,9 @@ void check_params(const SparseGridParams& params, std::int64_t points, int dimen
     throw InputError(concat("sparse_grid takes 1 to ", max_sparse_grid_dimensions,
                             " dimensions, but the input has ", dimensions,
                             "; pick some with input.columns, or use method pic or fcm"));
-  require_within("level", params.level, 1, max_sparse_grid_level);
-  require_within("axes", params.axes, 1, dimensions);
-  require_within("lambda", params.lambda, 0, INFINITY);
-  require_within("min_cluster_size", params.min_cluster_size, 1, INFINITY);
-  require_within("clusters", params.clusters, 1, INFINITY);
-  require_within("cg_tolerance", std::optional(params.cg_tolerance), 0, 1);
+  check_ranges(params);
+  if (params.axes > dimensions)
+    throw InputError(concat("sparse_grid.axes is ", *params.axes, "; use 1 to ", dimensions));
   if (params.neighbors && *params.neighbors >= points)
     throw InputError(concat("sparse_grid.neighbors is ", *params.neighbors, ", but there are only ", points,
                             " points; use 1 to ", points - 1));
@@ -38,7 +102,6 @@ void check_params(const SparseGridParams& params, std::int64_t points, int dimen
     if (params.search == NeighborSearch::approximate)
       throw InputError(
           "sparse_grid.search: approximate needs sparse_grid.kernels: fast; the streaming search is binned");
-    require_within("bins", std::optional(params.bins), 1, max_streaming_bins);
     const int neighbors = params.neighbors.value_or(default_neighbors(points));
     if (params.bins < neighbors)
       throw InputError(concat("sparse_grid.bins is ", params.bins, ", but each of the ", neighbors,

@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "core/numerics/scaling_mode.hpp"
+#include "core/portable/types.hpp"
 
 namespace miniclust {
 
@@ -78,6 +78,8 @@ inline constexpr int max_sparse_grid_level = 20;
 /// Under a fixed threshold, a component of one row is noise unless `min_cluster_size` says otherwise.
 inline constexpr std::int64_t paper_min_cluster_size = 2;
 
+std::vector<Parameter> parameters(SparseGridParams& p);
+std::vector<Parameter> parameters(TuneParams& p);
 /// Throws InputError, naming the key, unless the parameters suit that many points.
 void check_params(const SparseGridParams& params, std::int64_t points, int dimensions);
 

@@ -2,6 +2,7 @@
 
 #include "core/graph/components.hpp"
 #include "core/neighbors/point_set.hpp"
+#include "core/sparse_grid/clustering.hpp"
 #include "core/sparse_grid/density.hpp"
 #include "core/sparse_grid/estimate.hpp"
 #include "core/sparse_grid/lazy_graph.hpp"
@@ -30,6 +31,10 @@ struct Problem {
 template <class Real>
 Problem<Real> pose_problem(const Context& context, const Matrix<const Real>& points,
                            const SparseGridParams& params);
+
+/// The part of cluster_sparse_grid that follows the density estimate and the neighbour graph.
+template <class Real>
+SparseGridResult<Real> find_clusters(const Context& context, Problem<Real> problem);
 
 /// The neighbour graph, weighted by the problem's present density.
 template <class Real>

@@ -4,10 +4,17 @@
 
 namespace miniclust::app {
 
+void add_keys(std::vector<Key>& keys, const std::vector<Parameter>& all) {
+  for (const Parameter& parameter : all)
+    if (parameter.name != "seed" && parameter.name != "input.scaling") keys.emplace_back(parameter);
+}
+
 std::vector<Key> common_keys() {
-  return {
+  GenerateParams generator;
+  ScalingMode scaling = ScalingMode::automatic;
+  std::vector<Key> keys = {
       Key("precision", "single", "Precision of the points and the kernels.").words({"single", "double"}),
-      Key("seed", "1", "Seed of every random draw, generated data included.").integer(0),
+      Key(seed_parameter(generator.seed)),
       Key("walltime", "", "Time limit of the job. Near it, `run` saves a checkpoint and exits with 75.")
           .duration(),
       Key("memory_limit", "auto", "Bytes that one rank may use; auto asks the machine.")
@@ -30,23 +37,12 @@ std::vector<Key> common_keys() {
       Key("input.frame", "", "The frame to take, from 0, of a frames x n x d array.").integer(0),
       Key("input.truth", "", "Dataset of true labels, for ARI and Jaccard in the report.").text(),
       Key("input.truth_column", "", "The column or field of input.truth, if it has several.").text(),
-      Key("input.scaling", "auto", "How columns are scaled before clustering; auto depends on the method.")
-          .words({"auto", "per_axis", "uniform", "none"}),
+      Key(scaling_parameter(scaling)),
       Key("input.bad_rows", "refuse", "Rows with NaN or infinity stop the run, or are skipped with label -1.")
           .words({"refuse", "skip"}),
-
-      Key("input.generate.shape", "gaussians", "Generated data, in place of input.file.")
-          .words({"gaussians", "moons", "circles", "cassini", "shapes", "smiley"}),
-      Key("input.generate.points", "100000", "Points in the clusters; noise comes on top.")
-          .integer(1, max_generated_points),
-      Key("input.generate.dimensions", "2", "Dimensions of gaussians.").integer(1, max_generated_dimensions),
-      Key("input.generate.clusters", "", "Number of gaussians. Unset: 4.").integer(1, max_generated_clusters),
-      Key("input.generate.sigma", "", "Standard deviation of each of the gaussians. Unset: 0.05.").above(0),
-      Key("input.generate.separation", "", "Least distance between their centres, in sigmas. Unset: 7.")
-          .real(0),
-      Key("input.generate.noise", "0", "Uniform noise on top, as a share of points.")
-          .real(0, max_generated_noise),
-
+  };
+  add_keys(keys, parameters(generator));
+  const std::vector<Key> output = {
       Key("output.file", "",
           "The result. Unset: result.h5, points.h5, prediction.h5 or sample.h5, by the command.")
           .text(),
@@ -66,6 +62,8 @@ std::vector<Key> common_keys() {
           "Stop, as on a signal, at this chance to save. For trying job scripts.")
           .integer(1),
   };
+  keys.insert(keys.end(), output.begin(), output.end());
+  return keys;
 }
 
 }  // namespace miniclust::app

@@ -9,4 +9,16 @@ namespace miniclust::app {
 /// The keys that every method has, after `method` itself.
 std::vector<Key> common_keys();
 
+/// Appends the keys of `all`, but for the seed and the scaling, which are among the common keys.
+void add_keys(std::vector<Key>& keys, const std::vector<Parameter>& all);
+
+/// The keys of the parameter structs of core, followed by `others`.
+template <class... Params>
+std::vector<Key> keys_of(const std::vector<Key>& others = {}) {
+  std::vector<Key> keys;
+  ([&](Params defaults) { add_keys(keys, parameters(defaults)); }(Params()), ...);
+  keys.insert(keys.end(), others.begin(), others.end());
+  return keys;
+}
+
 }  // namespace miniclust::app

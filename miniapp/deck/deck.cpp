@@ -177,6 +177,21 @@ std::vector<int> Deck::integers(const std::string& key) const {
   return numbers;
 }
 
+void Deck::store(const Parameter& parameter) const {
+  const std::string& key = definition(parameter.name).name;
+  if (!given_.contains(key)) return;
+  Parameter::Value value;
+  if (parameter.number == Key::Number::none) {
+    value.push_back(word_position(key));
+  } else if (!is(key, "auto")) {
+    for (const std::string& item : texts(key))
+      value.push_back(parameter.number == Key::Number::integer ? static_cast<long double>(std::stoll(item))
+                                                               : std::strtod(item.c_str(), nullptr));
+  }
+  if (const auto complaint = parameter.complaint(value)) fail(key, *complaint);
+  parameter.set(value);
+}
+
 void Deck::fail(const std::string& key, const std::string& complaint) const {
   const auto found =
       std::ranges::find_if(given_, [&](const auto& item) { return is_within(item.first, key); });

@@ -51,6 +51,14 @@ class Deck {
   [[nodiscard]] std::vector<double> reals(const std::string& key) const;
   [[nodiscard]] std::vector<int> integers(const std::string& key) const;
 
+  /// A parameter struct of core, with the values that the user gave.
+  template <class Params>
+  [[nodiscard]] Params read() const {
+    Params params;
+    for (const Parameter& parameter : parameters(params)) store(parameter);
+    return params;
+  }
+
   /// Throws InputError with "<where the key was given>: <key> <complaint>".
   [[noreturn]] void fail(const std::string& key, const std::string& complaint) const;
 
@@ -67,6 +75,7 @@ class Deck {
 
  private:
   void add(Entry entry);
+  void store(const Parameter& parameter) const;
   [[nodiscard]] const Key& definition(const std::string& key) const;
   [[nodiscard]] const Entry* find(const std::string& key) const;
   [[nodiscard]] std::int64_t whole(const std::string& key, const std::string& value, std::size_t bytes) const;

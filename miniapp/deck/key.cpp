@@ -1,7 +1,6 @@
 #include "miniapp/deck/key.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cctype>
@@ -54,16 +53,6 @@ std::optional<double> parse_duration(const std::string& text) {
   return seconds;
 }
 
-std::string range_text(const Key& key) {
-  const bool has_low = std::isfinite(key.low);
-  const bool has_high = std::isfinite(key.high);
-  if (key.low_excluded)
-    return fmt::format(" above {}{}", key.low, has_high ? fmt::format(" and at most {}", key.high) : "");
-  if (has_low && has_high) return fmt::format(" from {} to {}", key.low, key.high);
-  if (has_low) return fmt::format(" of at least {}", key.low);
-  return has_high ? fmt::format(" of at most {}", key.high) : "";
-}
-
 std::size_t edit_distance(const std::string& a, const std::string& b) {
   std::vector<std::size_t> row(b.size() + 1);
   std::iota(row.begin(), row.end(), 0);
@@ -81,15 +70,18 @@ std::size_t edit_distance(const std::string& a, const std::string& b) {
 Key::Key(std::string key_name, std::string key_fallback, std::string key_help)
     : name(std::move(key_name)), fallback(std::move(key_fallback)), help(std::move(key_help)) {}
 
+Key::Key(const Parameter& parameter)
+    : AllowedValues(parameter),
+      name(parameter.name),
+      fallback(parameter.text(parameter.get())),
+      help(parameter.help) {}
+
 Key& Key::words(std::vector<std::string> new_choices) {
   choices = std::move(new_choices);
   return *this;
 }
 
-Key& Key::boolean() {
-  is_boolean = true;
-  return words({"false", "true"});
-}
+Key& Key::boolean() { return words({"false", "true"}); }
 
 Key& Key::integer(double least, double most) {
   real(least, most).number = Number::integer;
@@ -109,7 +101,8 @@ Key& Key::above(double bound, double most) {
 }
 
 Key& Key::duration() {
-  real(0).number = Number::duration;
+  is_duration = true;
+  low = 0;
   return *this;
 }
 
@@ -132,15 +125,15 @@ Key& Key::list(int least, int most) {
 std::optional<std::string> Key::standardize(const std::string& value) const {
   const std::string word = lower_case(value);
   if (std::ranges::count(choices, word) > 0) return word;
+  const bool is_boolean = std::ranges::count(choices, "true") > 0;
   if (is_boolean && (word == "yes" || word == "on")) return "true";
   if (is_boolean && (word == "no" || word == "off")) return "false";
 
-  const auto in_range = [&](double x) { return (low_excluded ? x > low : x >= low) && x <= high; };
   if (number == Number::integer) {
     const auto whole = parse_integer(value);
     if (whole && in_range(static_cast<double>(*whole))) return std::to_string(*whole);
-  } else if (number != Number::none) {
-    const auto parsed = number == Number::real ? parse_number<double>(value) : parse_duration(value);
+  } else if (number == Number::real || is_duration) {
+    const auto parsed = is_duration ? parse_duration(value) : parse_number<double>(value);
     if (parsed && in_range(*parsed)) return fmt::format("{}", *parsed);
   }
   if (text_form == Text::none || value.empty() || value.find('\0') != std::string::npos) return std::nullopt;
@@ -150,17 +143,11 @@ std::optional<std::string> Key::standardize(const std::string& value) const {
 }
 
 std::string Key::accepts() const {
-  std::vector<std::string> forms = choices;
-  if (number == Number::integer) forms.push_back("a whole number" + range_text(*this));
-  if (number == Number::real) forms.push_back("a number" + range_text(*this));
-  if (number == Number::duration) forms.insert(forms.end(), {"seconds", "hours:minutes:seconds"});
+  std::vector<std::string> forms;
+  if (is_duration) forms = {"seconds", "hours:minutes:seconds"};
   if (text_form != Text::none) forms.emplace_back("a name");
   if (text_form == Text::input_path && most_items > 0) forms.emplace_back("a glob");
-  if (most_items > 0)
-    forms.push_back(least_items == most_items ? fmt::format("a list of {} such", most_items)
-                                              : "a list of such");
-  if (forms.size() == 1) return forms[0];
-  return fmt::format("{} or {}", fmt::join(forms.begin(), forms.end() - 1, ", "), forms.back());
+  return describe(forms);
 }
 
 std::string nearest(const std::string& word, const std::vector<std::string>& candidates) {

@@ -6,21 +6,23 @@
 #include <string>
 #include <vector>
 
+#include "core/portable/parameter.hpp"
+
 namespace miniclust::app {
 
-/// The one definition of a deck key: its default, its checks and its help. A key accepts each form
-/// that is added to it:
+/// A deck key: its default, its checks and its help. The keys of a method's parameters come from their
+/// definitions in core. Any other key accepts each form that is added to it:
 ///
-///     Key("sparse_grid.level", "auto", "Level of the grid.").words({"auto"}).integer(1, 20)
-struct Key {
-  static constexpr double unbounded = std::numeric_limits<double>::infinity();
-  enum class Number : std::uint8_t { none, integer, real, duration };
+///     Key("memory_limit", "auto", "Bytes that one rank may use.").words({"auto"}).above(0)
+struct Key : AllowedValues {
   enum class Text : std::uint8_t { none, plain, input_path };
 
   /// `fallback` is the default, as YAML. If it is empty, the key is unset unless given.
   Key(std::string key_name, std::string key_fallback, std::string key_help);
+  /// The parameter's present value is the default.
+  explicit Key(const Parameter& parameter);
 
-  /// Fixed words, in any letter case. Deck::choice gives a word's position in this list.
+  /// Fixed words, in any letter case.
   Key& words(std::vector<std::string> choices);
   Key& boolean();
   Key& integer(double least = -unbounded, double most = unbounded);
@@ -43,15 +45,8 @@ struct Key {
   std::string name;
   std::string fallback;
   std::string help;
-  std::vector<std::string> choices;
-  Number number = Number::none;
   Text text_form = Text::none;
-  bool is_boolean = false;
-  double low = -unbounded;
-  double high = unbounded;
-  bool low_excluded = false;
-  int least_items = 0;
-  int most_items = 0;  ///< Zero if the key takes no list.
+  bool is_duration = false;
 };
 
 /// The candidate that takes the fewest edits to reach from `word`.

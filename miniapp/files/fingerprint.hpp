@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "core/portable/ids.hpp"
+#include "core/portable/types.hpp"
 
 namespace miniclust::app {
 

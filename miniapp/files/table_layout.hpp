@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/portable/ids.hpp"
+#include "core/portable/types.hpp"
 
 namespace miniclust::app {
 

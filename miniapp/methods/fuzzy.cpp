@@ -4,70 +4,31 @@
 #include "core/fuzzy/dfcm.hpp"
 #include "core/fuzzy/fcm.hpp"
 #include "core/portable/errors.hpp"
+#include "miniapp/deck/common_keys.hpp"
 #include "miniapp/device/data.hpp"
-#include "miniapp/methods/fuzzy_keys.hpp"
 #include "miniapp/methods/method.hpp"
 
 namespace miniclust::app {
 namespace {
 
-/// `own` and the keys of FuzzyParams.
-std::vector<Key> with_shared_keys(const std::string& section, std::vector<Key> own) {
-  own.insert(own.end(),
-             {Key(section + ".fuzzifier", "auto",
-                  "The exponent m. auto is 1.8, lowered if the centres fall together.")
-                  .words({"auto"})
-                  .above(1, max_fuzzifier),
-              Key(section + ".tolerance", "1.0e-4",
-                  "Iteration stops at a step of this share of the clusters' rms radius.")
-                  .real(0),
-              Key(section + ".max_iterations", "300", "Most iterations for one set of centres.").integer(1),
-              Key("input.weights", "", "Dataset with a weight for each point. Unset: all 1.").text(),
-              Key("output.memberships", "true", "Store the n x c memberships.").boolean()});
-  return own;
+Key weights_key() {
+  return Key("input.weights", "", "Dataset with a weight for each point. Unset: all 1.").text();
 }
 
-std::vector<Key> fcm_keys() {
-  return with_shared_keys(
-      "fcm", {Key("fcm.clusters", "",
-                  "A count, or [least, most]. Unset: as many as initial_centers has, or [2, 10].")
-                  .integer(2, max_fuzzy_clusters)
-                  .list(1, 2),
-              validity_key("fcm", FcmParams().validity),
-              Key("fcm.initial_centers", "", "A c x d dataset of the input file. Unset: k-means++.").text()});
-}
-
-std::vector<Key> dfcm_keys() {
-  std::vector<Key> keys = dynamic_keys("dfcm", DynamicRules());
-  keys.push_back(Key("dfcm.summaries", "1024",
-                     "Most points, or summaries of points, that are kept; four for each cluster or more.")
-                     .integer(64));
-  return with_shared_keys("dfcm", keys);
-}
-
-void read_shared_keys(const Job& job, const std::string& section, FuzzyParams& params) {
-  const Deck& deck = job.deck;
-  for (const std::string& key : {std::string("input.weights"), section + ".initial_centers"})
-    if (job.generator && deck.given(key)) deck.fail(key, "names a dataset, but the points are generated");
-  params.scaling = job.scaling();
-  params.fuzzifier = deck.optional_real(section + ".fuzzifier");
-  params.tolerance = deck.real(section + ".tolerance");
-  params.max_iterations = deck.integer(section + ".max_iterations");
+template <class Params>
+Params read_params(const Job& job) {
+  for (const char* key : {"input.weights", "fcm.initial_centers"})
+    if (job.generator && job.deck.given(key))
+      job.deck.fail(key, "names a dataset, but the points are generated");
+  auto params = job.deck.read<Params>();
   params.memberships = false;  // put_memberships finds them.
+  return params;
 }
 
 /// Call it after the points are loaded for initial centres in their frame.
 FcmParams fcm_params(Job& job) {
   const Deck& deck = job.deck;
-  FcmParams params;
-  read_shared_keys(job, "fcm", params);
-  params.validity = deck.choice<Validity>("fcm.validity");
-  params.seed = job.seed();
-  const std::vector<int> counts = deck.integers("fcm.clusters");
-  if (!counts.empty()) {
-    params.min_clusters = counts.front();
-    params.max_clusters = counts.back();
-  }
+  auto params = read_params<FcmParams>(job);
   if (deck.has("fcm.initial_centers")) {
     const std::string& name = deck.text("fcm.initial_centers");
     std::vector<GlobalId> shape = job.input().shape(name);
@@ -75,7 +36,7 @@ FcmParams fcm_params(Job& job) {
     if (shape.size() != 2 || shape[1] != job.dimensions || shape[0] < 2 || shape[0] > max_fuzzy_clusters)
       deck.fail("fcm.initial_centers",
                 concat("must have 2 to ", max_fuzzy_clusters, " rows of ", job.dimensions, " columns"));
-    if (counts.empty()) params.min_clusters = params.max_clusters = static_cast<int>(shape[0]);
+    if (!deck.has("fcm.clusters")) params.min_clusters = params.max_clusters = static_cast<int>(shape[0]);
     if (params.min_clusters != shape[0] || params.max_clusters != shape[0])
       deck.fail("fcm.clusters", concat("must be ", shape[0], ", as fcm.initial_centers has that many rows"));
     params.initial_centers = job.from_input_units(job.input().read<double>(name));
@@ -85,10 +46,7 @@ FcmParams fcm_params(Job& job) {
 }
 
 DfcmParams dfcm_params(const Job& job) {
-  DfcmParams params;
-  read_shared_keys(job, "dfcm", params);
-  read_dynamic_keys(job.deck, "dfcm", params);
-  params.summaries = job.deck.integer("dfcm.summaries");
+  const auto params = read_params<DfcmParams>(job);
   validate(params);
   if (params.variant == DfcmVariant::paper) check_literal_length(job.points);
   return params;
@@ -241,7 +199,9 @@ void predict(Job& job, const InputFile& stored) {
 Method fcm_method() {
   return {.name = "fcm",
           .summary = "fuzzy c-means, for one cluster count or the best of a range",
-          .keys = fcm_keys(),
+          .keys = keys_of<FcmParams>(
+              {Key("fcm.initial_centers", "", "A c x d dataset of the input file. Unset: k-means++.").text(),
+               weights_key()}),
           .plan = plan_fcm,
           .refine_plan = [](Job& job, std::vector<MemoryNeed>& needs) { needs = plan_fcm(job); },
           .run = run,
@@ -251,7 +211,7 @@ Method fcm_method() {
 Method dfcm_method() {
   return {.name = "dfcm",
           .summary = "dynamic fuzzy c-means; takes the rows as a stream and finds the count",
-          .keys = dfcm_keys(),
+          .keys = keys_of<DfcmParams>({weights_key()}),
           .plan = plan_dfcm,
           .run = run,
           .predict = predict};

@@ -2,6 +2,7 @@
 
 #include "core/pic/clustering.hpp"
 #include "core/portable/errors.hpp"
+#include "miniapp/deck/common_keys.hpp"
 #include "miniapp/device/data.hpp"
 #include "miniapp/methods/method.hpp"
 #include "miniapp/methods/pic_memory.hpp"
@@ -9,7 +10,7 @@
 namespace miniclust::app {
 namespace {
 
-std::vector<Key> keys() {
+std::vector<Key> graph_keys() {
   return {
       Key("input.edges", "", "A graph in place of points: an e x 2 dataset of vertex numbers, from 0.")
           .text(),
@@ -17,48 +18,12 @@ std::vector<Key> keys() {
       Key("input.vertices", "",
           "Vertices of the graph. Unset: as many as input.truth has, or up to the last one named.")
           .integer(2),
-      Key("pic.clusters", "3", "Number of clusters.").integer(1, max_pic_clusters),
-      Key("pic.affinity", "knn", "Affinity of two points: nearest neighbours, Gaussian, or (1 + cosine) / 2.")
-          .words({"knn", "rbf", "cosine"}),
-      Key("pic.iteration", "block",
-          "block converges several vectors; classic stops one early, as in the paper.")
-          .words({"block", "classic"}),
-      Key("pic.start", "degree", "Start of the classic iteration.").words({"degree", "random"}),
-      Key("pic.max_iterations", "auto",
-          "Most products with the affinity; auto is 1000 (classic), 5000 (rbf) or 100000.")
-          .words({"auto"})
-          .integer(1),
-      Key("pic.tolerance", "auto",
-          "block: angle from the eigenvectors, auto 0.02. classic: the paper's, auto 1e-5 / n.")
-          .words({"auto"})
-          .real(0, 1),
-      Key("pic.neighbors", "auto",
-          "Neighbours of knn; auto is 10, and up to 30 if there are too many components.")
-          .words({"auto"})
-          .integer(1, max_pic_neighbors),
-      Key("pic.width", "auto", "Standard deviation of the rbf affinity.").words({"auto"}).above(0),
-      Key("pic.subsample", "1",
-          "Share of the rows to cluster; each other row follows its nearest in the sample.")
-          .above(0, 1),
   };
 }
 
 bool reads_points(const Deck& deck) { return !deck.has("input.edges"); }
 
-PicParams params_of(const Job& job) {
-  const Deck& deck = job.deck;
-  return {.clusters = deck.integer("pic.clusters"),
-          .affinity = deck.choice<PicAffinity>("pic.affinity"),
-          .iteration = deck.choice<PicIteration>("pic.iteration"),
-          .start = deck.choice<PicStart>("pic.start"),
-          .max_iterations = deck.optional_integer("pic.max_iterations"),
-          .tolerance = deck.optional_real("pic.tolerance"),
-          .neighbors = deck.optional_integer("pic.neighbors"),
-          .width = deck.optional_real("pic.width"),
-          .subsample = deck.real("pic.subsample"),
-          .scaling = job.scaling(),
-          .seed = job.seed()};
-}
+PicParams params_of(const Job& job) { return job.deck.read<PicParams>(); }
 
 /// Refuses values that would be silently ignored.
 void check_combination(const Deck& deck, const PicParams& params) {
@@ -178,7 +143,7 @@ void run_in(Job& job) {
 Method pic_method() {
   return {.name = "pic",
           .summary = "power iteration clustering of points or of a graph, into a given count",
-          .keys = keys(),
+          .keys = keys_of<PicParams>(graph_keys()),
           .reads_points = reads_points,
           .allows_shift = [](const Deck& deck) { return !deck.is("pic.affinity", "cosine"); },
           .plan = plan,

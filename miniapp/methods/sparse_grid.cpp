@@ -1,6 +1,7 @@
 #include "core/portable/errors.hpp"
 #include "core/sparse_grid/predict.hpp"
 #include "core/sparse_grid/tune.hpp"
+#include "miniapp/deck/common_keys.hpp"
 #include "miniapp/device/data.hpp"
 #include "miniapp/methods/method.hpp"
 #include "miniapp/methods/sparse_grid_deck.hpp"
@@ -62,7 +63,7 @@ void tune_in(Job& job) {
   const Matrix<const Real> points = load_points<Real>(context, job);
   const auto truth = job.has_truth() ? std::optional(load_truth(context, job)) : std::nullopt;
   const Tuning<Real> tuning = compute(context, job, [&] {
-    return tune_sparse_grid(context, points, truth, sparse_grid_params(job), tune_params(job.deck));
+    return tune_sparse_grid(context, points, truth, sparse_grid_params(job), job.deck.read<TuneParams>());
   });
   job.best_deck = put_result(context, job, points, tuning.result);
 
@@ -114,7 +115,7 @@ void predict_in(Job& job, const InputFile& stored) {
 Method sparse_grid_method() {
   return {.name = "sparse_grid",
           .summary = "density clustering on a sparse grid; finds the count and the noise",
-          .keys = sparse_grid_keys(),
+          .keys = keys_of<SparseGridParams, TuneParams>(),
           .allows_shift = [](const Deck& deck) { return !deck.is("input.scaling", "none"); },
           .plan = plan,
           .run = [](Job& job) { job.is_double() ? run_in<double>(job) : run_in<float>(job); },

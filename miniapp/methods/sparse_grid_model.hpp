@@ -1,6 +1,5 @@
 #pragma once
 
-#include "core/sparse_grid/merge_tree.hpp"
 #include "core/sparse_grid/model.hpp"
 #include "miniapp/run/job.hpp"
 

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "core/datasets/params.hpp"
-#include "core/numerics/scaling_mode.hpp"
 #include "core/parallel/communicator.hpp"
+#include "core/portable/types.hpp"
 #include "miniapp/deck/deck.hpp"
 #include "miniapp/files/input_file.hpp"
 #include "miniapp/files/output_file.hpp"
@@ -40,8 +40,6 @@ struct Job {
 
   [[nodiscard]] bool is_double() const { return deck.is("precision", "double"); }
   [[nodiscard]] int real_bytes() const { return is_double() ? 8 : 4; }
-  [[nodiscard]] std::uint64_t seed() const { return deck.integer<std::uint64_t>("seed"); }
-  [[nodiscard]] ScalingMode scaling() const { return deck.choice<ScalingMode>("input.scaling"); }
   /// Whether labels can be scored: the data are generated, or input.truth is given.
   [[nodiscard]] bool has_truth() const { return generator || truth_table; }
 

@@ -22,15 +22,7 @@ GenerateParams generator_of(const Job& job) {
   const Deck& deck = job.deck;
   for (const char* key : {"input.file", "input.dataset", "input.columns", "input.transpose", "input.frame"})
     if (deck.given(key)) deck.fail(key, "does not go with input.generate; give one or the other");
-  GenerateParams params;
-  params.shape = deck.choice<Shape>("input.generate.shape");
-  params.points = deck.integer<GlobalId>("input.generate.points");
-  params.dimensions = deck.integer("input.generate.dimensions");
-  params.clusters = deck.optional_integer("input.generate.clusters");
-  params.sigma = deck.optional_real("input.generate.sigma");
-  params.separation = deck.optional_real("input.generate.separation");
-  params.noise = deck.real("input.generate.noise");
-  params.seed = job.seed();
+  const auto params = deck.read<GenerateParams>();
   check_params(params);
   return params;
 }

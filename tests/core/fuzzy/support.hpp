@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "core/datasets/generate.hpp"
-#include "core/fuzzy/clustering.hpp"
+#include "core/fuzzy/fcm.hpp"
 #include "core/metrics/agreement.hpp"
 #include "core/portable/errors.hpp"
 #include "tests/support/ranks.hpp"

@@ -3,6 +3,7 @@
 #include <random>
 
 #include "core/sparse_grid/landscape.hpp"
+#include "core/sparse_grid/merge_tree.hpp"
 #include "tests/support/partitions.hpp"
 #include "tests/support/ranks.hpp"
 

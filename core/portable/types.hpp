@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <stdexcept>
+#include <vector>
+
+namespace miniclust {
+
+/// A row or vertex number, or a count, over all ranks.
+using GlobalId = std::int64_t;
+/// A position among one rank's points, of which there are fewer than 2^31.
+using LocalId = std::int32_t;
+/// A cluster number. Clusters are numbered from 0 in the order of their first rows.
+using Label = std::int32_t;
+
+inline constexpr Label noise_label = -1;
+
+/// Bad input or parameters. The library throws it on every rank of the communicator, with one text.
+class InputError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// The deck's `input.scaling`.
+enum class ScalingMode : std::uint8_t { automatic, per_axis, uniform, none };
+
+/// The map x -> (x - origin) * factor + shift, column by column.
+struct Scaling {
+  std::vector<double> origin;
+  std::vector<double> factor;
+  double shift = 0;
+};
+
+struct Parameter;  // See parameter.hpp, which is not installed.
+
+}  // namespace miniclust
