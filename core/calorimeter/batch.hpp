@@ -4,7 +4,7 @@
 
 #include "core/calorimeter/reconstruction.hpp"
 #include "core/calorimeter/shower_profile.hpp"
-#include "core/portable/crew.hpp"
+#include "core/portable/threads.hpp"
 
 namespace miniclust {
 
@@ -70,7 +70,7 @@ struct Batch {
 using EventTeams = Kokkos::TeamPolicy<ExecSpace, Kokkos::Schedule<Kokkos::Dynamic>>;
 
 inline EventTeams team_per_event(const ExecSpace& exec, std::int64_t events) {
-  return {exec, static_cast<int>(events), TeamCrew::threads()};
+  return {exec, static_cast<int>(events), TeamThreads::launch_size()};
 }
 
 /// What a finder did, over a rank's events.

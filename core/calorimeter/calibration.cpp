@@ -5,7 +5,6 @@
 #include <numeric>
 
 #include "core/calorimeter/shower_profile.hpp"
-#include "core/fuzzy/lanes.hpp"
 #include "core/portable/errors.hpp"
 #include "core/portable/power.hpp"
 
@@ -24,8 +23,8 @@ double likelihood(const LayerSample& sample, const LateralShape& shape, double p
   const ShowerProfile<float> profile(shape, pad);
   double sum = 0;
   for (std::size_t i = 0; i < sample.dx.size(); i += pack_width<float>)
-    sum += fold_lanes<float>(load_pack(&sample.energy[i]) *
-                             log2_pack<float>(profile(load_pack(&sample.dx[i]), load_pack(&sample.dy[i]))));
+    sum += sum_lanes<float>(load_pack(&sample.energy[i]) *
+                            log2_pack<float>(profile(load_pack(&sample.dx[i]), load_pack(&sample.dy[i]))));
   return sum;
 }
 

@@ -1,5 +1,4 @@
 #include "core/calorimeter/batch.hpp"
-#include "core/fuzzy/lanes.hpp"
 #include "core/portable/power.hpp"
 
 namespace miniclust {
@@ -76,19 +75,19 @@ struct PeakFinder {
                     ++packs;
                   });
     pairs += packs * pack_width<Real>;
-    return fold_lanes<Real>(sum);
+    return sum_lanes<Real>(sum);
   }
 
   /// Calls `work(hit, x, y)` for this thread's share of the fine hits, with their place on the front face,
   /// and `skip(hit)` for those below the cut.
   template <class Work, class Skip>
-  KOKKOS_FORCEINLINE_FUNCTION void for_each_fine_hit(const TeamCrew& crew, std::int64_t event,
+  KOKKOS_FORCEINLINE_FUNCTION void for_each_fine_hit(const TeamThreads& threads, std::int64_t event,
                                                      const Work& work, const Skip& skip) const {
     for (int fine = 0; fine < batch.fine_layers.extent_int(0); ++fine) {
       const int layer = batch.fine_layers(fine);
       const LayerHits<Real> hits = batch.hits(event, layer);
       const Real shrink = 1 / batch.layers(layer).magnification;
-      for (int i = crew.rank(); i < hits.count; i += crew.size()) {
+      for (int i = threads.rank(); i < hits.count; i += threads.size()) {
         if (hits.energy[i] >= cut && hits.energy[i] > 0)
           work(hits.first + i, hits.x[i] * shrink, hits.y[i] * shrink);
         else
@@ -117,12 +116,12 @@ struct PeakFinder {
     return !beaten && cells >= min_cells;
   }
 
-  KOKKOS_FUNCTION Peaks list_peaks(const TeamCrew& crew, std::int64_t event, double& pairs) const {
+  KOKKOS_FUNCTION Peaks list_peaks(const TeamThreads& threads, std::int64_t event, double& pairs) const {
     Peaks peaks{batch.work_array(event, height_array),       batch.work_array(event, peak_x_array),
                 batch.work_array(event, peak_y_array),       batch.work_array(event, fine_height_array),
                 batch.work_array(event, total_height_array), 0};
     for_each_fine_hit(
-        crew, event,
+        threads, event,
         [&](int hit, Real x, Real y) {
           Real sum = 0;
           for (int fine = 0; fine < batch.fine_layers.extent_int(0); ++fine)
@@ -130,17 +129,17 @@ struct PeakFinder {
           peaks.height[hit] = sum;
         },
         [&](int hit) { peaks.height[hit] = 0; });
-    crew.sync();
+    threads.sync();
     Real* marks = batch.work_array(event, seed_x_array);
     for_each_fine_hit(
-        crew, event,
+        threads, event,
         [&](int hit, Real x, Real y) { marks[hit] = is_peak(event, peaks.height, hit, x, y) ? 1 : 0; },
         [&](int hit) { marks[hit] = 0; });
-    crew.sync();
+    threads.sync();
     for (int fine = 0; fine < batch.fine_layers.extent_int(0); ++fine) {
       const LayerHits<Real> hits = batch.hits(event, batch.fine_layers(fine));
       const Real shrink = 1 / batch.layers(batch.fine_layers(fine)).magnification;
-      peaks.count = crew.compact(
+      peaks.count = threads.compact(
           hits.count, peaks.count, [&](int i) { return marks[hits.first + i] > 0; },
           [&](int i, int place) {
             peaks.x[place] = hits.x[i] * shrink;
@@ -149,8 +148,8 @@ struct PeakFinder {
           });
     }
     const int fine_peaks = peaks.count;
-    add_late_showers(crew, event, peaks);
-    for (int peak = crew.rank(); peak < peaks.count; peak += crew.size()) {
+    add_late_showers(threads, event, peaks);
+    for (int peak = threads.rank(); peak < peaks.count; peak += threads.size()) {
       Real coarse = 0;
       for (int layer = 0; layer < batch.events.layers; ++layer)
         if (!batch.layers(layer).fine && batch.hits(event, layer).count > 0)
@@ -166,11 +165,11 @@ struct PeakFinder {
 
   /// A photon that converts behind the fine layers is strongest at the back, so the strong pads of the last
   /// layer are candidates too.
-  KOKKOS_FUNCTION void add_late_showers(const TeamCrew& crew, std::int64_t event, Peaks& peaks) const {
+  KOKKOS_FUNCTION void add_late_showers(const TeamThreads& threads, std::int64_t event, Peaks& peaks) const {
     const Layer<Real>& last = batch.layers(batch.events.layers - 1);
     if (last.fine) return;
     const LayerHits<Real> hits = batch.hits(event, batch.events.layers - 1);
-    peaks.count = crew.compact(
+    peaks.count = threads.compact(
         hits.count, peaks.count, [&](int i) { return hits.energy[i] >= Kokkos::max(cut, isolated_energy); },
         [&](int i, int place) {
           peaks.x[place] = hits.x[i] / last.magnification;
@@ -180,7 +179,8 @@ struct PeakFinder {
 
   /// Takes, again and again, the highest peak that stands out from the tails of those taken. If the count
   /// is known and none stands out, it takes the one that comes nearest.
-  KOKKOS_FUNCTION int choose_photons(const TeamCrew& crew, std::int64_t event, const Peaks& peaks) const {
+  KOKKOS_FUNCTION int choose_photons(const TeamThreads& threads, std::int64_t event,
+                                     const Peaks& peaks) const {
     int layers_hit = 0;
     for (int layer = 0; layer < batch.events.layers; ++layer)
       layers_hit += batch.hits(event, layer).count > 0 ? 1 : 0;
@@ -189,24 +189,24 @@ struct PeakFinder {
     Real* sharp_threshold = batch.work_array(event, seed_x_array);
     Real* total_threshold = batch.work_array(event, seed_y_array);
     Real* taken = peaks.height;
-    for (int peak = crew.rank(); peak < peaks.count; peak += crew.size()) {
+    for (int peak = threads.rank(); peak < peaks.count; peak += threads.size()) {
       sharp_threshold[peak] = sharp_energy;
       total_threshold[peak] = isolated_floor;
     }
     int photons = 0;
     for (; known_photons == 0 || photons < known_photons; ++photons) {
       Best<Real> best;
-      for (int peak = crew.rank(); peak < peaks.count; peak += crew.size()) {
+      for (int peak = threads.rank(); peak < peaks.count; peak += threads.size()) {
         if (peaks.fine_height[peak] == 0) continue;
         const Real ratio = Kokkos::max(peaks.fine_height[peak] / sharp_threshold[peak],
                                        peaks.total_height[peak] / total_threshold[peak]);
         if (ratio > 1 || known_photons > 0) best.offer(ratio > 1 ? peaks.fine_height[peak] : ratio - 1, peak);
       }
-      const int next = best.over(crew).item;
+      const int next = best.over(threads).item;
       if (next < 0) break;
       const Real height = peaks.fine_height[next];
-      crew.sync();
-      for (int peak = crew.rank(); peak < peaks.count; peak += crew.size()) {
+      threads.sync();
+      for (int peak = threads.rank(); peak < peaks.count; peak += threads.size()) {
         const Real dx = peaks.x[peak] - peaks.x[next];
         const Real dy = peaks.y[peak] - peaks.y[next];
         const Real distance = dx * dx + dy * dy;
@@ -221,8 +221,8 @@ struct PeakFinder {
                                      : isolated_tail * peaks.total_height[next] / distance;
       }
     }
-    crew.sync();
-    for (int photon = crew.rank(); photon < photons; photon += crew.size()) {
+    threads.sync();
+    for (int photon = threads.rank(); photon < photons; photon += threads.size()) {
       const int peak = static_cast<int>(taken[photon]);
       batch.work_array(event, seed_x_array)[photon] = peaks.x[peak];
       batch.work_array(event, seed_y_array)[photon] = peaks.y[peak];
@@ -231,12 +231,12 @@ struct PeakFinder {
   }
 
   KOKKOS_FUNCTION void operator()(const Team& team, double& pairs) const {
-    const TeamCrew crew{team};
+    const TeamThreads threads{team};
     const std::int64_t event = team.league_rank();
-    const Peaks peaks = list_peaks(crew, event, pairs);
-    crew.sync();
-    const int photons = choose_photons(crew, event, peaks);
-    if (crew.rank() == 0) batch.seed_counts(event) = photons;
+    const Peaks peaks = list_peaks(threads, event, pairs);
+    threads.sync();
+    const int photons = choose_photons(threads, event, peaks);
+    if (threads.rank() == 0) batch.seed_counts(event) = photons;
   }
 };
 

@@ -1,6 +1,6 @@
 #include "core/calorimeter/sharing.hpp"
 
-#include "core/fuzzy/lanes.hpp"
+#include "core/portable/power.hpp"
 #include "core/portable/select.hpp"
 
 namespace miniclust {
@@ -25,7 +25,7 @@ struct Sharing {
   /// One step on one layer; with `Fine`, it also sets the track points of column `fine`. Returns whether the
   /// shares have settled. A thread comes back only to its own hits.
   template <bool Fine>
-  KOKKOS_FUNCTION bool share_layer(const TeamCrew& crew, std::int64_t event, int layer, int fine,
+  KOKKOS_FUNCTION bool share_layer(const TeamThreads& threads, std::int64_t event, int layer, int fine,
                                    double& pairs) const {
     constexpr int width = pack_width<Real>;
     const LayerHits<Real> hits = batch.hits(event, layer);
@@ -33,7 +33,7 @@ struct Sharing {
     const std::int64_t first = photons.offsets(event);
     const std::int64_t end = photons.offsets(event + 1);
     Real* ratio = batch.work_array(event, first_free_array);  // A hit's energy over the model's.
-    for (int i = crew.rank() * width; i < hits.count; i += crew.size() * width) {
+    for (int i = threads.rank() * width; i < hits.count; i += threads.size() * width) {
       Pack<Real> model(Kokkos::Experimental::norm_min_v<Real> * Real(1e10));
       for (std::int64_t k = first; k < end; ++k)
         model =
@@ -53,7 +53,7 @@ struct Sharing {
       [[maybe_unused]] Pack<Real> weight(Real{0});
       [[maybe_unused]] Pack<Real> shift_x(Real{0});
       [[maybe_unused]] Pack<Real> shift_y(Real{0});
-      for (int i = crew.rank() * width; i < hits.count; i += crew.size() * width) {
+      for (int i = threads.rank() * width; i < hits.count; i += threads.size() * width) {
         const Pack<Real> dx = load_pack(hits.x + i) - Pack<Real>(x);
         const Pack<Real> dy = load_pack(hits.y + i) - Pack<Real>(y);
         const Pack<Real> share = Pack<Real>(before) * plane.profile(dx, dy) * load_pack(ratio + i);
@@ -66,24 +66,24 @@ struct Sharing {
           shift_y = Kokkos::fma(own, dy, shift_y);
         }
       }
-      const Real after = crew.sum(fold_lanes<Real>(deposit));
+      const Real after = threads.sum(sum_lanes<Real>(deposit));
       total += after;
       change = Kokkos::max(change, Kokkos::abs(after - before));
-      crew.sync();
-      if (crew.rank() == 0) photons.layer_deposits(k, layer) = after;
+      threads.sync();
+      if (threads.rank() == 0) photons.layer_deposits(k, layer) = after;
       if constexpr (Fine) {
-        const Real sum = crew.sum(fold_lanes<Real>(weight));
-        const Real sum_x = crew.sum(fold_lanes<Real>(shift_x));
-        const Real sum_y = crew.sum(fold_lanes<Real>(shift_y));
-        if (crew.rank() == 0) {
+        const Real sum = threads.sum(sum_lanes<Real>(weight));
+        const Real sum_x = threads.sum(sum_lanes<Real>(shift_x));
+        const Real sum_y = threads.sum(sum_lanes<Real>(shift_y));
+        if (threads.rank() == 0) {
           track_weights(k, fine) = sum;
           photons.track_x(k, fine) = x + (sum > 0 ? sum_x / sum : 0);
           photons.track_y(k, fine) = y + (sum > 0 ? sum_y / sum : 0);
         }
       }
     }
-    crew.sync();
-    if (crew.rank() == 0) pairs += static_cast<double>(hits.count * (end - first));
+    threads.sync();
+    if (threads.rank() == 0) pairs += static_cast<double>(hits.count * (end - first));
     return change <= Real(settled_change) * total;
   }
 
@@ -105,33 +105,33 @@ struct Sharing {
   }
 
   KOKKOS_FUNCTION void operator()(const Team& team, double& pairs) const {
-    const TeamCrew crew{team};
+    const TeamThreads threads{team};
     const std::int64_t event = team.league_rank();
     const std::int64_t first = photons.offsets(event);
     const std::int64_t end = photons.offsets(event + 1);
     if (first == end) return;
     const int layers = batch.events.layers;
     const int fine_layers = batch.fine_layers.extent_int(0);
-    for (std::int64_t k = first + crew.rank(); k < end; k += crew.size()) {
+    for (std::int64_t k = first + threads.rank(); k < end; k += threads.size()) {
       photons.x(k) = batch.work_array(event, seed_x_array)[k - first];
       photons.y(k) = batch.work_array(event, seed_y_array)[k - first];
       for (int fine = 0; fine < fine_layers; ++fine) photons.layer_deposits(k, batch.fine_layers(fine)) = 1;
     }
-    crew.sync();
+    threads.sync();
 
     for (int step = 0; step < steps; ++step) {
       bool settled = true;
       for (int fine = 0; fine < fine_layers; ++fine)
-        settled = share_layer<true>(crew, event, batch.fine_layers(fine), fine, pairs) && settled;
+        settled = share_layer<true>(threads, event, batch.fine_layers(fine), fine, pairs) && settled;
       Real moved = 0;
-      for (std::int64_t k = first + crew.rank(); k < end && moves_photons; k += crew.size())
+      for (std::int64_t k = first + threads.rank(); k < end && moves_photons; k += threads.size())
         moved = Kokkos::max(moved, center_photon(k));
-      crew.sync();
-      if (crew.max(moved) < Real(1e-4) * centering && settled) break;
+      threads.sync();
+      if (threads.max(moved) < Real(1e-4) * centering && settled) break;
     }
 
     // A coarse layer may not resolve the showers, so its shares start from those of the fine layers.
-    for (std::int64_t k = first + crew.rank(); k < end; k += crew.size()) {
+    for (std::int64_t k = first + threads.rank(); k < end; k += threads.size()) {
       Real seen = 10 * mip;
       for (int fine = 0; fine < fine_layers; ++fine)
         seen += photons.layer_deposits(k, batch.fine_layers(fine));
@@ -139,13 +139,13 @@ struct Sharing {
         if (!batch.layers(layer).fine)
           photons.layer_deposits(k, layer) = batch.hits(event, layer).count > 0 ? seen : 0;
     }
-    crew.sync();
+    threads.sync();
     for (int layer = 0; layer < layers; ++layer) {
       if (batch.layers(layer).fine || batch.hits(event, layer).count == 0) continue;
-      for (int step = 0; step < steps && !share_layer<false>(crew, event, layer, 0, pairs);) ++step;
+      for (int step = 0; step < steps && !share_layer<false>(threads, event, layer, 0, pairs);) ++step;
     }
 
-    for (std::int64_t k = first + crew.rank(); k < end; k += crew.size()) {
+    for (std::int64_t k = first + threads.rank(); k < end; k += threads.size()) {
       Real deposit = 0;
       for (int layer = 0; layer < layers; ++layer) deposit += photons.layer_deposits(k, layer);
       photons.deposit(k) = deposit;

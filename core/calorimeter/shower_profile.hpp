@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/calorimeter/calibration.hpp"
-#include "core/fuzzy/lanes.hpp"
+#include "core/portable/power.hpp"
 
 namespace miniclust {
 

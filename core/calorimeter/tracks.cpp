@@ -37,7 +37,7 @@ struct Cluster {
 
 template <class Real>
 struct TrackFinder {
-  using Fcm = SmallFcm<Real, TeamCrew, coordinates>;
+  using Fcm = SmallFcm<Real, TeamThreads, coordinates>;
   using Search = DynamicSearch<Fcm>;
 
   Batch<Real> batch;
@@ -72,12 +72,12 @@ struct TrackFinder {
   }
 
   /// Copies the hits above the cut to the work arrays of the coordinates, the weight and the energy.
-  KOKKOS_FUNCTION PointColumns<Real> gather(const TeamCrew& crew, std::int64_t event, int layer) const {
+  KOKKOS_FUNCTION PointColumns<Real> gather(const TeamThreads& threads, std::int64_t event, int layer) const {
     const LayerHits<Real> hits = batch.hits(event, layer);
     const int stride = batch.work_length(event);
     Real* values = batch.work_array(event, coordinate_arrays);
     const bool weighted = params.energy == EnergyRole::weight;
-    const int count = crew.compact(
+    const int count = threads.compact(
         hits.count, 0, [&](int i) { return hits.energy[i] >= cut && hits.energy[i] > 0; },
         [&](int i, int place) {
           const Real energy = hits.energy[i];
@@ -88,9 +88,9 @@ struct TrackFinder {
           values[4 * stride + place] = energy;
         });
     for (int column = 0; column <= coordinates; ++column)
-      for (int i = crew.rank(); i < pack_width<Real>; i += crew.size())
+      for (int i = threads.rank(); i < pack_width<Real>; i += threads.size())
         values[column * stride + count + i] = 0;
-    crew.sync();
+    threads.sync();
     return {values, values + coordinates * stride, nullptr, stride, count, coordinates};
   }
 
@@ -109,7 +109,7 @@ struct TrackFinder {
         least_cost = cost;
       }
       best = count;
-      copy_values(fcm.crew, trial, count * coordinates, sets);
+      copy_values(fcm.threads, trial, count * coordinates, sets);
     }
     return best;
   }
@@ -130,17 +130,17 @@ struct TrackFinder {
 
   KOKKOS_FUNCTION void measure_clusters(const Fcm& fcm, std::int64_t event, const Real* centers, int count,
                                         Cluster<Real>* clusters) const {
-    const TeamCrew& crew = fcm.crew;
+    const TeamThreads& threads = fcm.threads;
     const PointColumns<Real>& points = fcm.points;
     // The weights have served, so their array takes the labels.
     Real* labels = batch.work_array(event, weight_array);
     const Real* energies = batch.work_array(event, hit_energy_array);
-    crew.sync();
-    for (int i = crew.rank(); i < points.count; i += crew.size())
+    threads.sync();
+    for (int i = threads.rank(); i < points.count; i += threads.size())
       labels[i] =
           static_cast<Real>(fcm.nearest_center(points.values + i, points.stride, centers, count).item);
-    crew.sync();
-    for (int k = crew.rank(); k < count; k += crew.size()) {
+    threads.sync();
+    for (int k = threads.rank(); k < count; k += threads.size()) {
       Cluster<Real> cluster{centers[k * coordinates], centers[k * coordinates + 1], 0, 0};
       for (int i = 0; i < points.count; ++i) {
         const bool mine = labels[i] == static_cast<Real>(k);
@@ -149,7 +149,7 @@ struct TrackFinder {
       }
       clusters[k] = cluster;
     }
-    crew.sync();
+    threads.sync();
   }
 
   /// Merges the closest pair for as long as it is within the merge distance. Returns the new count.
@@ -218,7 +218,7 @@ struct TrackFinder {
 
   KOKKOS_FUNCTION void operator()(const Team& team, Real* work, double& flops,
                                   std::int64_t& saturated) const {
-    const TeamCrew crew{team};
+    const TeamThreads threads{team};
     const std::int64_t event = team.league_rank();
     Real* sets = work + work_values();
     auto* clusters = reinterpret_cast<Cluster<Real>*>(sets + set_values());
@@ -229,7 +229,7 @@ struct TrackFinder {
     int layers_hit = 0;
     for (int fine = 0; fine < batch.fine_layers.extent_int(0); ++fine) {
       const int layer = batch.fine_layers(fine);
-      Fcm fcm(crew, gather(crew, event, layer), params.fuzzifier, params.max_iterations, work, tile);
+      Fcm fcm(threads, gather(threads, event, layer), params.fuzzifier, params.max_iterations, work, tile);
       if (fcm.points.count == 0) continue;
       ++layers_hit;
       const Real* centers = sets;
@@ -237,13 +237,13 @@ struct TrackFinder {
                                                                           : fit_each_count(fcm, sets);
       measure_clusters(fcm, event, centers, count, clusters);
       // A layer has a few clusters, so one thread does the rest.
-      if (crew.rank() == 0) {
+      if (threads.rank() == 0) {
         flops += membership_flops(fcm.pairs, coordinates);
         const int passed = extend_tracks(clusters, merge_close(clusters, count), layer, tracks);
         if (known_photons == 0 && passed == params.max_clusters) saturated = 1;
       }
     }
-    if (crew.rank() == 0) batch.seed_counts(event) = choose_photons(tracks, layers_hit);
+    if (threads.rank() == 0) batch.seed_counts(event) = choose_photons(tracks, layers_hit);
   }
 };
 
@@ -261,7 +261,7 @@ FinderSummary find_tracks(const ExecSpace& exec, const Batch<Real>& batch, const
                                  static_cast<Real>(fuzzy.min_energy * geometry.mip),
                                  params.min_cells,
                                  params.photons.value_or(0),
-                                 on_gpu ? TeamCrew::threads() : 256};
+                                 on_gpu ? TeamThreads::launch_size() : 256};
   const auto totals = make_filled(exec, "miniclust::calorimeter::totals", 2, 0.0);
   Kokkos::parallel_for(
       "miniclust::calorimeter::find_tracks",

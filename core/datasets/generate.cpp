@@ -202,7 +202,6 @@ LabelledPoints<Real> generate(const Context& context, const GenerateParams& para
   return data;
 }
 
-template LabelledPoints<float> generate(const Context&, const GenerateParams&);
-template LabelledPoints<double> generate(const Context&, const GenerateParams&);
+MINICLUST_INSTANTIATE(generate);
 
 }  // namespace miniclust

@@ -6,25 +6,14 @@
 #include <numeric>
 #include <span>
 
+#include "core/fuzzy/collapse.hpp"
 #include "core/fuzzy/distances.hpp"
-#include "core/fuzzy/separations.hpp"
 #include "core/fuzzy/validity.hpp"
 
 namespace miniclust {
 namespace {
 
 constexpr double infinity = std::numeric_limits<double>::infinity();
-
-/// The values of a group, one for each point.
-template <class Real>
-struct Lanes {
-  KOKKOS_FORCEINLINE_FUNCTION explicit Lanes(const Group<Real>& group) {
-    MINICLUST_UNROLL
-    for (int p = 0; p < Group<Real>::packs; ++p)
-      store_pack<Real>(group.pack[p], value + p * pack_width<Real>);
-  }
-  Real value[Group<Real>::points];
-};
 
 template <class Real>
 auto upload_panels(const ExecSpace& exec, const std::vector<double>& centers, int dimensions) {
@@ -34,7 +23,7 @@ auto upload_panels(const ExecSpace& exec, const std::vector<double>& centers, in
 template <class Real>
 struct Score {
   using value_type = ValiditySums<double>;
-  using Points = Group<Real>;
+  using Points = PointPacks<Real>;
 
   PointBlocks<Real> points;
   Vector<const PanelColumn<Real>> panels;
@@ -42,37 +31,33 @@ struct Score {
   int clusters;
 
   KOKKOS_FUNCTION void operator()(std::int64_t group, value_type& sums) const {
-    const std::int64_t first = group * Points::points;
+    const std::int64_t first = group * Points::size;
     const Points nearest = find_nearest(points, first, panels.data(), clusters).distance;
     auto total = Points::filled(0);
     auto squares = Points::filled(0);
     auto spread = Points::filled(0);
     for_each_center(points, first, panels.data(), clusters, [&](int /*k*/, const Points& distances) {
-      MINICLUST_UNROLL
-      for (int p = 0; p < Points::packs; ++p) {
-        const Pack<Real> affinity =
-            membership.affinity(Membership<Real>::ratio(nearest.pack[p], distances.pack[p]));
-        const Pack<Real> square = affinity * affinity;
-        total.pack[p] = total.pack[p] + affinity;
-        squares.pack[p] = squares.pack[p] + square;
-        spread.pack[p] = Kokkos::fma(square, distances.pack[p], spread.pack[p]);
-      }
+      const Points affinity = affinities(nearest, distances, membership);
+      const Points square = affinity * affinity;
+      total = total + affinity;
+      squares = squares + square;
+      spread = spread.add_product(square, distances);
     });
     const auto weight = Points::load(points.weights_at(first));
     MINICLUST_UNROLL
     for (int p = 0; p < Points::packs; ++p) {
       const Pack<Real> share = weight.pack[p] / (total.pack[p] * total.pack[p]);
-      sums += {fold_lanes<Real>(weight.pack[p]),
-               fold_lanes<Real>(weight.pack[p] * membership.normalizer(total.pack[p]) * total.pack[p] *
-                                nearest.pack[p]),
-               fold_lanes<Real>(share * squares.pack[p]), fold_lanes<Real>(share * spread.pack[p])};
+      sums += {sum_lanes<Real>(weight.pack[p]),
+               sum_lanes<Real>(weight.pack[p] * membership.normalizer(total.pack[p]) * total.pack[p] *
+                               nearest.pack[p]),
+               sum_lanes<Real>(share * squares.pack[p]), sum_lanes<Real>(share * spread.pack[p])};
     }
   }
 };
 
 template <class Real>
 struct Tabulate {
-  using Points = Group<Real>;
+  using Points = PointPacks<Real>;
 
   PointBlocks<Real> points;
   Vector<const PanelColumn<Real>> panels;
@@ -80,28 +65,24 @@ struct Tabulate {
   Membership<Real> membership;
 
   KOKKOS_FUNCTION void operator()(std::int64_t group) const {
-    const std::int64_t first = group * Points::points;
+    const std::int64_t first = group * Points::size;
     const std::int64_t first_row = first - points.first_own;
     const auto begin = static_cast<int>(Kokkos::max<std::int64_t>(0, -first_row));
-    const auto end = static_cast<int>(Kokkos::min<std::int64_t>(Points::points, points.count - first_row));
+    const auto end = static_cast<int>(Kokkos::min<std::int64_t>(Points::size, points.count - first_row));
     const int clusters = memberships.extent_int(1);
     const Points nearest = find_nearest(points, first, panels.data(), clusters).distance;
     auto total = Points::filled(0);
     for_each_center(points, first, panels.data(), clusters, [&](int k, const Points& distances) {
-      Points affinity;
-      MINICLUST_UNROLL
-      for (int p = 0; p < Points::packs; ++p) {
-        affinity.pack[p] = membership.affinity(Membership<Real>::ratio(nearest.pack[p], distances.pack[p]));
-        total.pack[p] = total.pack[p] + affinity.pack[p];
-      }
-      const Lanes<Real> lanes(affinity);
-      for (int i = 0; i < Points::points; ++i)
-        if (i >= begin && i < end) memberships(first_row + i, k) = lanes.value[i];
+      const Points affinity = affinities(nearest, distances, membership);
+      total = total + affinity;
+      const auto lanes = affinity.values();
+      for (int i = 0; i < Points::size; ++i)
+        if (i >= begin && i < end) memberships(first_row + i, k) = lanes[i];
     });
-    const Lanes<Real> totals(total);
+    const auto totals = total.values();
     for (int i = begin; i < end; ++i) {
       Real* row = &memberships(first_row + i, 0);
-      const Real sum = totals.value[i];
+      const Real sum = totals[i];
       for (int k = 0; k < clusters; ++k) row[k] /= sum;
     }
   }
@@ -126,11 +107,11 @@ Vector<Label> label_points(const ExecSpace& exec, const PointBlocks<Real>& point
   const auto labels = make_vector<Label>(exec, "miniclust::assign::labels", points.count);
   Kokkos::parallel_for(
       "miniclust::assign::label", own_groups(exec, points), KOKKOS_LAMBDA(std::int64_t group) {
-        const std::int64_t first = group * Group<Real>::points;
-        const Lanes<Real> nearest(find_nearest(points, first, panels.data(), clusters).center);
-        for (int i = 0; i < Group<Real>::points; ++i) {
+        const std::int64_t first = group * PointPacks<Real>::size;
+        const auto nearest = find_nearest(points, first, panels.data(), clusters).center.values();
+        for (int i = 0; i < PointPacks<Real>::size; ++i) {
           const std::int64_t own = first + i - points.first_own;
-          if (own >= 0 && own < points.count) labels(own) = names(static_cast<int>(nearest.value[i]));
+          if (own >= 0 && own < points.count) labels(own) = names(static_cast<int>(nearest[i]));
         }
       });
   return labels;
@@ -178,38 +159,27 @@ std::vector<double> measure_spreads(const Context& context, const PointBlocks<Re
   const auto sums = make_filled(context.exec, "miniclust::assign::spreads", 2 * clusters, 0.0);
   Kokkos::parallel_for(
       "miniclust::assign::spreads", summed_groups(context.exec, points), KOKKOS_LAMBDA(std::int64_t group) {
-        const std::int64_t first = group * Group<Real>::points;
+        const std::int64_t first = group * PointPacks<Real>::size;
         const Nearest<Real> nearest = find_nearest(points, first, panels.data(), clusters);
-        const Lanes<Real> center(nearest.center);
-        const Lanes<Real> distance(nearest.distance);
-        for (int i = 0; i < Group<Real>::points; ++i) {
+        const auto center = nearest.center.values();
+        const auto distance = nearest.distance.values();
+        for (int i = 0; i < PointPacks<Real>::size; ++i) {
           const double weight = points.weights_at(first)[i];
-          double* sum = &sums(2 * static_cast<int>(center.value[i]));
+          double* sum = &sums(2 * static_cast<int>(center[i]));
           Kokkos::atomic_add(sum, weight);
-          Kokkos::atomic_add(sum + 1, weight * distance.value[i]);
+          Kokkos::atomic_add(sum + 1, weight * distance[i]);
         }
       });
-  all_reduce(context, sums, Combine::sum);
-  const std::vector<double> host = to_host(context.exec, sums);
+  const std::vector<double> host = all_reduce_to_host(context, sums, Combine::sum);
   std::vector<double> spreads;
   for (std::size_t at = 0; at < host.size(); at += 2)
     spreads.push_back(host[at] > 0 ? host[at + 1] / host[at] : infinity);
   return spreads;
 }
 
-template Vector<Label> label_points(const ExecSpace&, const PointBlocks<float>&, const std::vector<double>&);
-template Vector<Label> label_points(const ExecSpace&, const PointBlocks<double>&, const std::vector<double>&);
-template FuzzyScores score_centers(const Context&, const PointBlocks<float>&, const std::vector<double>&,
-                                   double, double);
-template FuzzyScores score_centers(const Context&, const PointBlocks<double>&, const std::vector<double>&,
-                                   double, double);
-template Matrix<float> tabulate_memberships(const ExecSpace&, const PointBlocks<float>&,
-                                            const std::vector<double>&, double);
-template Matrix<double> tabulate_memberships(const ExecSpace&, const PointBlocks<double>&,
-                                             const std::vector<double>&, double);
-template std::vector<double> measure_spreads(const Context&, const PointBlocks<float>&,
-                                             const std::vector<double>&);
-template std::vector<double> measure_spreads(const Context&, const PointBlocks<double>&,
-                                             const std::vector<double>&);
+MINICLUST_INSTANTIATE(label_points);
+MINICLUST_INSTANTIATE(score_centers);
+MINICLUST_INSTANTIATE(tabulate_memberships);
+MINICLUST_INSTANTIATE(measure_spreads);
 
 }  // namespace miniclust

@@ -3,24 +3,25 @@
 #include <algorithm>
 
 #include "core/fuzzy/scales.hpp"
-#include "core/portable/crew.hpp"
+#include "core/portable/threads.hpp"
 
 namespace miniclust {
 namespace {
 
-constexpr int threads = on_gpu ? 128 : 1;
+constexpr int team_size = on_gpu ? 128 : 1;
 /// As many as the registers of a GPU's multiprocessor allow.
 constexpr int resident_teams = 4;
 /// On a CPU both levels are plain memory, and level 0 is capped at 32 kB.
 constexpr int scratch_level = on_gpu ? 0 : 1;
 
-using Policy = Kokkos::TeamPolicy<ExecSpace, Kokkos::LaunchBounds<threads, resident_teams>>;
+constexpr int alignment = on_gpu ? 16 : 64;
+using Policy = Kokkos::TeamPolicy<ExecSpace, Kokkos::LaunchBounds<team_size, resident_teams>>;
 
 template <class Real>
 struct FusedUpdate {
-  using Points = Group<Real>;
+  using Points = PointPacks<Real>;
 
-  static constexpr int tile = on_gpu ? threads * Points::points : PointBlocks<Real>::block;
+  static constexpr int tile = on_gpu ? team_size * Points::size : PointBlocks<Real>::block;
   static_assert(PointBlocks<Real>::least_span % tile == 0);
   // The sums for the new centres are the product (u^m)^T [x 1]. It is cut into patches of one panel by
   // this many columns, each of which fits in registers.
@@ -46,7 +47,7 @@ struct FusedUpdate {
 
   /// Scratch has a row of u^m for each centre of a chunk, and serves again to add up the threads' patches.
   KOKKOS_FUNCTION static int scratch_bytes(const UpdateTiling& tiling) {
-    return Kokkos::max(tiling.chunk_panels * centers_per_panel * tile, (threads + 1) * patch_size) *
+    return Kokkos::max(tiling.chunk_panels * centers_per_panel * tile, (team_size + 1) * patch_size) *
            static_cast<int>(sizeof(Real));
   }
 
@@ -63,9 +64,7 @@ struct FusedUpdate {
       MINICLUST_UNROLL
       for (int k = 0; k < centers_per_panel; ++k) {
         distances[k].store(rows + (first + k) * tile);
-        MINICLUST_UNROLL
-        for (int p = 0; p < Points::packs; ++p)
-          nearest.pack[p] = lesser(nearest.pack[p], distances[k].pack[p]);
+        nearest = nearest.min(distances[k]);
       }
     }
     if (tiling.chunks > 1) nearest = Points::load(&scales(nearest_row, point));
@@ -76,7 +75,7 @@ struct FusedUpdate {
     membership.with_affinity([&](const auto& affinity_of) {
       for (int k = 0; k < count; ++k) {
         for (int j = k; !on_gpu && j < points.dimensions; j += count)
-          Points::prefetch(values + (points.dimensions + j) * PointBlocks<Real>::block);
+          prefetch<Points::size, 2>(values + (points.dimensions + j) * PointBlocks<Real>::block);
         auto row = Points::load(rows + k * tile);
         MINICLUST_UNROLL
         for (int p = 0; p < Points::packs; ++p) {
@@ -96,12 +95,7 @@ struct FusedUpdate {
       factor.pack[p] = factor.pack[p] * membership.normalizer(total.pack[p]);
       objective = Kokkos::fma(factor.pack[p] * total.pack[p], nearest.pack[p], objective);
     }
-    for (int k = 0; k < count; ++k) {
-      auto row = Points::load(rows + k * tile);
-      MINICLUST_UNROLL
-      for (int p = 0; p < Points::packs; ++p) row.pack[p] = row.pack[p] * factor.pack[p];
-      row.store(rows + k * tile);
-    }
+    for (int k = 0; k < count; ++k) (Points::load(rows + k * tile) * factor).store(rows + k * tile);
     return objective;
   }
 
@@ -117,7 +111,7 @@ struct FusedUpdate {
       const int column = patch % across * patch_columns + j;
       columns[j] = column < points.dimensions ? values + column * PointBlocks<Real>::block : points.ones();
     }
-    for (int at = slice * Points::points; at < tile; at += slices * Points::points) {
+    for (int at = slice * Points::size; at < tile; at += slices * Points::size) {
       Points x[patch_columns];
       MINICLUST_UNROLL
       for (int j = 0; on_gpu && j < patch_columns; ++j) x[j] = Points::load(columns[j] + at);
@@ -147,31 +141,31 @@ struct FusedUpdate {
     for (int k = 0; k < centers_per_panel; ++k) {
       MINICLUST_UNROLL
       for (int j = 0; j < patch_columns; ++j) {
-        take(k * patch_columns + j, fold_lanes<Real>(sums[k][j]));
+        take(k * patch_columns + j, sum_lanes<Real>(sums[k][j]));
         sums[k][j] = Pack<Real>(Real{0});
       }
     }
   }
 
   /// Adds up the slices of every patch, in a fixed order. The odd stride spreads a warp over the banks.
-  KOKKOS_FORCEINLINE_FUNCTION static void flush_slices(const TeamCrew& crew, Real* scratch, int patches,
+  KOKKOS_FORCEINLINE_FUNCTION static void flush_slices(const TeamThreads& threads, Real* scratch, int patches,
                                                        int slices, Patch& sums, bool first_span,
                                                        OrderFreeSum* totals) {
-    drain(sums, [&](int place, Real sum) { scratch[place * (threads + 1) + crew.rank()] = sum; });
-    crew.sync();
-    for (int entry = crew.rank(); entry < patches * patch_size; entry += threads) {
+    drain(sums, [&](int place, Real sum) { scratch[place * (team_size + 1) + threads.rank()] = sum; });
+    threads.sync();
+    for (int entry = threads.rank(); entry < patches * patch_size; entry += team_size) {
       OrderFreeSum total = first_span ? OrderFreeSum() : totals[entry];
-      const Real* parts = scratch + entry % patch_size * (threads + 1) + entry / patch_size * slices;
+      const Real* parts = scratch + entry % patch_size * (team_size + 1) + entry / patch_size * slices;
       Real sum = 0;
       for (int slice = 0; slice < slices; ++slice) sum += parts[slice];
       totals[entry] = total += sum;
     }
-    crew.sync();
+    threads.sync();
   }
 
   KOKKOS_FUNCTION void operator()(const Team& team) const {
-    const TeamCrew crew{team};
-    const int thread = crew.rank();
+    const TeamThreads threads{team};
+    const int thread = threads.rank();
     // The last chunk may be short. In this order its teams share multiprocessors with those of full ones.
     const int run = team.league_rank() % tiling.runs;
     const int chunk = team.league_rank() / tiling.runs;
@@ -179,9 +173,9 @@ struct FusedUpdate {
     const int count =
         Kokkos::min(tiling.chunk_panels * centers_per_panel, clusters - first_panel * centers_per_panel);
     const int patches = tiling.chunk_panels * patches_across(points.dimensions);
-    const int slices = on_gpu ? tiling.slices : 0;
+    const int slices = tiling.slices;
     auto* scratch = static_cast<Real*>(
-        team.team_scratch(int{scratch_level}).get_shmem_aligned(scratch_bytes(tiling), Points::alignment));
+        team.team_scratch(int{scratch_level}).get_shmem_aligned(scratch_bytes(tiling), alignment));
     const int first_sum = chunk * patches * patch_size;
     OrderFreeSum* totals = &run_sums(run, first_sum);
 
@@ -201,16 +195,16 @@ struct FusedUpdate {
       for (auto& sum : row) sum = Pack<Real>(Real{0});
     for (std::int64_t first = start_of(run); first < end; first += tile) {
       Pack<Real> share(Real{0});
-      for (int at = thread * Points::points; at < tile; at += threads * Points::points)
+      for (int at = thread * Points::size; at < tile; at += team_size * Points::size)
         share = share + weigh(first + at, first_panel, count, scratch + at);
-      objective += fold_lanes<Real>(share);
-      crew.sync();
+      objective += sum_lanes<Real>(share);
+      threads.sync();
       const Real* values = points.values_at(first);
       if (thread < patches * slices)
         accumulate(values, scratch, thread / slices, thread % slices, slices, sums);
       unflushed += tile;
       const bool span_ends = unflushed == points.span || first + tile >= end;
-      for (int patch = thread; slices == 0 && patch < patches; patch += threads) {
+      for (int patch = thread; slices == 0 && patch < patches; patch += team_size) {
         accumulate(values, scratch, patch, 0, 1, sums);
         double* so_far = &span_sums(run, first_sum + patch * patch_size);
         drain(sums, [&](int place, Real sum) { so_far[place] += sum; });
@@ -221,20 +215,21 @@ struct FusedUpdate {
           so_far[place] = 0;
         }
       }
-      crew.sync();
+      threads.sync();
       if (!span_ends) continue;
-      if (slices > 0) flush_slices(crew, scratch, patches, slices, sums, first_span, totals);
+      if (slices > 0) flush_slices(threads, scratch, patches, slices, sums, first_span, totals);
       unflushed = 0;
       first_span = false;
     }
     // The objective is only compared with thresholds, so its last bits may vary with the runs.
-    objective = crew.sum(objective);
+    objective = threads.sum(objective);
     if (thread == 0 && chunk == 0) run_sums(run, run_sums.extent(1) - 1) = OrderFreeSum() += objective;
   }
 };
 
 template <class Real>
-UpdateTiling choose_tiling(const ExecSpace& exec, const PointBlocks<Real>& points, int clusters, int chunk) {
+UpdateTiling choose_tiling(const ExecSpace& exec, const PointBlocks<Real>& points, int clusters, int chunk,
+                           bool sliced) {
   const int panels = ceil_div(clusters, centers_per_panel);
   const int chunk_panels = ceil_div(panels, ceil_div(panels, ceil_div(chunk, centers_per_panel)));
   const int chunks = ceil_div(panels, chunk_panels);
@@ -244,7 +239,7 @@ UpdateTiling choose_tiling(const ExecSpace& exec, const PointBlocks<Real>& point
   const std::int64_t runs =
       std::min<std::int64_t>(ceil_div(points.end - points.first_summed, points.span), teams / chunks);
   const int slices =
-      on_gpu ? threads / (chunk_panels * FusedUpdate<Real>::patches_across(points.dimensions)) : 0;
+      sliced ? team_size / (chunk_panels * FusedUpdate<Real>::patches_across(points.dimensions)) : 0;
   return {std::max(1, static_cast<int>(runs)), chunks, chunk_panels, slices};
 }
 
@@ -259,12 +254,12 @@ void collect(const ExecSpace& exec, const Matrix<const OrderFreeSum>& run_sums,
             : runs > 128 ? 256
                          : 32),
       KOKKOS_LAMBDA(const Team& team) {
-        const TeamCrew crew{team};
+        const TeamThreads threads{team};
         const int entry = team.league_rank();
         OrderFreeSum sum;
-        for (int run = crew.rank(); run < runs; run += crew.size()) sum += run_sums(run, entry);
-        sum = crew.sum(sum);
-        if (crew.rank() == 0) sums(entry) = sum;
+        for (int run = threads.rank(); run < runs; run += threads.size()) sum += run_sums(run, entry);
+        sum = threads.sum(sum);
+        if (threads.rank() == 0) sums(entry) = sum;
       });
 }
 
@@ -288,10 +283,10 @@ std::vector<double> unpack_sums(const std::vector<OrderFreeSum>& sums, int clust
 
 template <class Real>
 CenterUpdate<Real>::CenterUpdate(const ExecSpace& exec, const PointBlocks<Real>& points, int clusters,
-                                 int chunk)
+                                 int chunk, bool sliced)
     : points_(points),
       clusters_(clusters),
-      tiling_(choose_tiling(exec, points, clusters, chunk)),
+      tiling_(choose_tiling(exec, points, clusters, chunk, sliced)),
       panels_(make_vector<PanelColumn<Real>>(exec, "miniclust::iterate::centers",
                                              ceil_div(clusters, centers_per_panel) * points.dimensions)),
       scales_(tiling_.chunks > 1 ? make_scales(exec, points, clusters) : Matrix<Real>()),
@@ -318,9 +313,8 @@ double CenterUpdate<Real>::operator()(const Context& context, std::vector<double
   if (tiling_.chunks > 1) find_scales(exec, points_, panels_.data(), clusters_, membership, scales_);
   Kokkos::parallel_for(
       "miniclust::iterate::update_centers",
-      Policy(exec, tiling_.runs * tiling_.chunks, threads)
-          .set_scratch_size(scratch_level,
-                            Kokkos::PerTeam(Kernel::scratch_bytes(tiling_) + Group<Real>::alignment)),
+      Policy(exec, tiling_.runs * tiling_.chunks, team_size)
+          .set_scratch_size(scratch_level, Kokkos::PerTeam(Kernel::scratch_bytes(tiling_) + alignment)),
       Kernel{points_, panels_, scales_, run_sums_, span_sums_, membership, clusters_, tiling_});
   collect(exec, run_sums_, sums_);
   std::vector<OrderFreeSum> sums = to_host(exec, sums_);

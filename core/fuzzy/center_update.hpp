@@ -14,8 +14,7 @@ struct UpdateTiling {
   int runs = 1;
   int chunks = 1;
   int chunk_panels = 1;
-  int slices =
-      0;  ///< The GPU threads for each patch. With any, its sums stay in registers from tile to tile.
+  int slices = 0;  ///< The threads that share each patch, or 0 if patches take turns.
 };
 
 /// One iteration of fuzzy c-means, equations 2 and 3. Memberships live only in scratch memory. It holds
@@ -32,8 +31,10 @@ class CenterUpdate {
   /// What a GPU's scratch memory holds.
   static constexpr int default_chunk = on_gpu ? gpu_chunk_clusters : max_fuzzy_clusters;
 
+  /// If `sliced`, and a team has a thread for each patch of the sums, these stay in registers from tile to
+  /// tile.
   CenterUpdate(const ExecSpace& exec, const PointBlocks<Real>& points, int clusters,
-               int chunk = default_chunk);
+               int chunk = default_chunk, bool sliced = on_gpu);
 
   /// Replaces `centers`, which are (clusters, d) in the frame. Returns the weighted mean of the squared
   /// distances to the old ones, which is the objective over the sum of u^m.

@@ -69,7 +69,7 @@ FuzzyClustering<Real> predict_fuzzy(const Context& context, const FuzzyModel& mo
   check_model(model, points.extent_int(1));
   Stage stage(context, "assign");
   find_bounds(context, points);  // Refuses values that are not finite.
-  const auto blocks = make_point_blocks<Real>(context.exec, points, model.frame);
+  const auto blocks = make_local_point_blocks<Real>(context.exec, points, model.frame);
   const std::vector<double> centers = into_frame(model.frame, model.centers);
   FuzzyClustering<Real> result;
   result.model = model;
@@ -82,19 +82,12 @@ FuzzyClustering<Real> predict_fuzzy(const Context& context, const FuzzyModel& mo
 template <class Real>
 Matrix<Real> find_memberships(const ExecSpace& exec, const FuzzyModel& model,
                               const Matrix<const Real>& points) {
-  return tabulate_memberships(exec, make_point_blocks<Real>(exec, points, model.frame),
+  return tabulate_memberships(exec, make_local_point_blocks<Real>(exec, points, model.frame),
                               into_frame(model.frame, model.centers), model.fuzzifier);
 }
 
-template Matrix<float> find_memberships(const ExecSpace&, const FuzzyModel&, const Matrix<const float>&);
-template Matrix<double> find_memberships(const ExecSpace&, const FuzzyModel&, const Matrix<const double>&);
-template FuzzyClustering<float> make_clustering(const Context&, const PointBlocks<float>&, const Frame&,
-                                                const std::vector<double>&, double, bool);
-template FuzzyClustering<double> make_clustering(const Context&, const PointBlocks<double>&, const Frame&,
-                                                 const std::vector<double>&, double, bool);
-template FuzzyClustering<float> predict_fuzzy(const Context&, const FuzzyModel&, const Matrix<const float>&,
-                                              bool);
-template FuzzyClustering<double> predict_fuzzy(const Context&, const FuzzyModel&, const Matrix<const double>&,
-                                               bool);
+MINICLUST_INSTANTIATE(find_memberships);
+MINICLUST_INSTANTIATE(make_clustering);
+MINICLUST_INSTANTIATE(predict_fuzzy);
 
 }  // namespace miniclust

@@ -1,28 +1,57 @@
 #include "core/fuzzy/collapse.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "core/fuzzy/assign.hpp"
-#include "core/fuzzy/separations.hpp"
 #include "core/portable/errors.hpp"
+#include "core/portable/simd.hpp"
 
 namespace miniclust {
 
+std::vector<Separation> measure_separations(const std::vector<double>& centers, int dimensions,
+                                            double reach) {
+  const int clusters = static_cast<int>(centers.size()) / dimensions;
+  const auto squared_gap = [&](int a, int b, int j) {
+    const double gap = centers[a * dimensions + j] - centers[b * dimensions + j];
+    return gap * gap;
+  };
+  // In the order of the widest column, the centres within reach of one stand next to it.
+  std::vector<double> widths(dimensions);
+  for (int k = 1; k < clusters; ++k)
+    for (int j = 0; j < dimensions; ++j) widths[j] += squared_gap(k, k - 1, j);
+  const auto axis = static_cast<int>(std::ranges::max_element(widths) - widths.begin());
+  std::vector<int> order(clusters);
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](int k) { return centers[k * dimensions + axis]; });
+
+  std::vector<Separation> nearest(clusters);
+  for (auto a = order.begin(); a != order.end(); ++a) {
+    for (auto b = a + 1; b != order.end() && squared_gap(*a, *b, axis) <= reach; ++b) {
+      const double distance =
+          squared_distance(dimensions, &centers[*a * dimensions], &centers[*b * dimensions]);
+      if (distance < nearest[*a].distance) nearest[*a] = {*b, distance};
+      if (distance < nearest[*b].distance) nearest[*b] = {*a, distance};
+    }
+  }
+  return nearest;
+}
+
 template <class Real>
-std::vector<int> find_fallen_centers(const Context& context, const PointBlocks<Real>& points,
-                                     const std::vector<double>& centers, std::vector<double>& spreads) {
+std::vector<int> find_collapsed_centers(const Context& context, const PointBlocks<Real>& points,
+                                        const std::vector<double>& centers, std::vector<double>& spreads) {
   constexpr double share = collapse_distance * collapse_distance;
   const auto separations = measure_separations(centers, points.dimensions, share * std::ranges::max(spreads));
   const auto close_pairs = [&] {
-    std::vector<int> fallen;
+    std::vector<int> collapsed;
     for (int k = 0; k < std::ssize(separations); ++k) {
       const auto [other, distance] = separations[k];
       const double spread = std::max(spreads[k], spreads[other]);
-      if (distance <= share * spread) fallen.push_back(std::max(k, other));
+      if (distance <= share * spread) collapsed.push_back(std::max(k, other));
     }
-    std::ranges::sort(fallen);
-    fallen.erase(std::ranges::unique(fallen).begin(), fallen.end());
-    return fallen;
+    std::ranges::sort(collapsed);
+    collapsed.erase(std::ranges::unique(collapsed).begin(), collapsed.end());
+    return collapsed;
   };
   if (close_pairs().empty()) return {};
   // Two small clusters may lie closer than the radius of a wide one elsewhere.
@@ -42,9 +71,6 @@ double lower_fuzzifier(Observer& observer, const FuzzyParams& params, double fuz
   return lower;
 }
 
-template std::vector<int> find_fallen_centers(const Context&, const PointBlocks<float>&,
-                                              const std::vector<double>&, std::vector<double>&);
-template std::vector<int> find_fallen_centers(const Context&, const PointBlocks<double>&,
-                                              const std::vector<double>&, std::vector<double>&);
+MINICLUST_INSTANTIATE(find_collapsed_centers);
 
 }  // namespace miniclust

@@ -20,8 +20,8 @@ std::vector<double> from_root(const Communicator& comm, const std::vector<double
 
 /// The rows from `first` up to `end` of a row-major array that is spread over the ranks, on every rank.
 template <class Real>
-std::vector<double> fetch_rows(const Context& context, const Vector<const Real>& block, GlobalId width,
-                               GlobalId block_start, GlobalId first, GlobalId end) {
+std::vector<double> gather_rows(const Context& context, const Vector<const Real>& block, GlobalId width,
+                                GlobalId block_start, GlobalId first, GlobalId end) {
   const auto place = [&](GlobalId row) {
     return static_cast<std::size_t>(std::clamp<GlobalId>((row - block_start) * width, 0, block.size()));
   };
@@ -93,8 +93,8 @@ class StreamRun {
 
   void push_until(GlobalId end, GlobalId block_start) {
     const auto values =
-        fetch_rows(context_, flat(points_), points_.extent_int(1), block_start, position_, end);
-    auto shares = fetch_rows(context_, weights_, 1, block_start, position_, end);
+        gather_rows(context_, flat(points_), points_.extent_int(1), block_start, position_, end);
+    auto shares = gather_rows(context_, weights_, 1, block_start, position_, end);
     for (double& share : shares) share *= weight_scale_;
     if (context_.comm.rank() == 0) stream_.push(into_frame(frame_.map, values), shares);
     position_ = end;
@@ -118,13 +118,13 @@ class StreamRun {
 };
 
 template <class Real>
-bool have_fallen(const Context& context, const PointBlocks<Real>& points,
-                 const std::vector<double>& centers) {
+bool has_collapsed(const Context& context, const PointBlocks<Real>& points,
+                   const std::vector<double>& centers) {
   std::vector<double> spreads(centers.size() / points.dimensions, std::numeric_limits<double>::infinity());
-  return centers.empty() || !find_fallen_centers(context, points, centers, spreads).empty();
+  return centers.empty() || !find_collapsed_centers(context, points, centers, spreads).empty();
 }
 
-void comment_on(Observer& observer, const FuzzyScores& scores, const DfcmParams& params) {
+void warn_about(Observer& observer, const FuzzyScores& scores, const DfcmParams& params) {
   if (params.variant == DfcmVariant::regrow && params.max_clusters == 0 &&
       5 * scores.clusters > params.summaries)
     observer.warn(concat("the count is near the ", params.summaries / 4,
@@ -159,7 +159,7 @@ FuzzyClustering<Real> cluster_dfcm(const Context& context, const Matrix<const Re
 
   StreamRun<Real> stream(context, points, weights, frame, blocks.weight_scale, params);
   DfcmStream::Centers centers = stream.finish();
-  while (have_fallen(context, blocks, centers.values)) {
+  while (has_collapsed(context, blocks, centers.values)) {
     stream.change_fuzzifier(lower_fuzzifier(*context.observer, params, stream.fuzzifier(), "dfcm"));
     centers = stream.finish();
   }
@@ -167,13 +167,10 @@ FuzzyClustering<Real> cluster_dfcm(const Context& context, const Matrix<const Re
       make_clustering(context, blocks, frame, centers.values, stream.fuzzifier(), params.memberships);
   result.scores.iterations = stream.checks();
   result.scores.converged = centers.converged;
-  comment_on(*context.observer, result.scores, params);
+  warn_about(*context.observer, result.scores, params);
   return result;
 }
 
-template FuzzyClustering<float> cluster_dfcm(const Context&, const Matrix<const float>&,
-                                             const Vector<const float>&, const DfcmParams&);
-template FuzzyClustering<double> cluster_dfcm(const Context&, const Matrix<const double>&,
-                                              const Vector<const double>&, const DfcmParams&);
+MINICLUST_INSTANTIATE(cluster_dfcm);
 
 }  // namespace miniclust

@@ -10,7 +10,7 @@
 namespace miniclust {
 namespace {
 
-using Fcm = SmallFcm<double, Solo>;
+using Fcm = SmallFcm<double, SingleThread>;
 
 constexpr int tile = 128;
 
@@ -36,8 +36,8 @@ struct DfcmStream::State {
   [[nodiscard]] Fcm make_fcm(std::vector<double>& space) const {
     const PointColumns<double> columns{summaries.column(0), summaries.weights(), summaries.spreads(),
                                        summaries.stride(),  summaries.count(),   dimensions};
-    return {Solo{},       columns, params.fuzzifier.value_or(paper_fuzzifier), params.max_iterations,
-            space.data(), tile};
+    return {SingleThread{},        columns,      params.fuzzifier.value_or(paper_fuzzifier),
+            params.max_iterations, space.data(), tile};
   }
 
   DfcmParams params;
@@ -123,7 +123,7 @@ Snapshot DfcmStream::save() const {
   const DynamicState& s = state_->search;
   return {{{"dfcm_state",
             {static_cast<double>(s.seen), static_cast<double>(s.pending), static_cast<double>(s.checks),
-             1.0 * s.clusters, 1.0 * s.stored, s.varied ? 1.0 : 0.0, s.doubt ? 1.0 : 0.0}},
+             1.0 * s.clusters, 1.0 * s.stored, s.varied ? 1.0 : 0.0, s.check_due ? 1.0 : 0.0}},
            {"dfcm_sets", state_->sets},
            {"dfcm_summaries", state_->summaries.save()}},
           {}};

@@ -11,10 +11,10 @@ struct DynamicState {
   std::int64_t seen = 0;
   std::int64_t pending = 0;  ///< Arrivals since the centres were last updated.
   std::int64_t checks = 0;
-  int clusters = 0;     ///< 0 until the search has started.
-  int stored = 0;       ///< The largest count that has a stored set.
-  bool varied = false;  ///< Two different points have arrived.
-  bool doubt = false;   ///< A pending arrival's membership was below the threshold.
+  int clusters = 0;        ///< 0 until the search has started.
+  int stored = 0;          ///< The largest count that has a stored set.
+  bool varied = false;     ///< Two different points have arrived.
+  bool check_due = false;  ///< A pending arrival's membership was below the threshold.
 };
 
 /// `Fcm` is a SmallFcm, which holds the points so far.
@@ -45,18 +45,18 @@ class DynamicSearch {
       return;
     }
     const bool by_membership = rules_.trigger == DfcmTrigger::membership;
-    if (by_membership && !state_.doubt)
-      state_.doubt =
+    if (by_membership && !state_.check_due)
+      state_.check_due =
           fcm_.largest_membership(point, stride, centers(), state_.clusters) < rules_.membership_threshold;
     if (!literal() && ++state_.pending * updates_per_stream < state_.seen) return;
-    if (!state_.doubt) {
+    if (!state_.check_due) {
       const Real movement = fcm_.step(centers(), state_.clusters).movement;
-      state_.doubt = !by_membership && movement > rules_.movement_threshold * rules_.movement_threshold;
+      state_.check_due = !by_membership && movement > rules_.movement_threshold * rules_.movement_threshold;
     }
-    if (state_.doubt && literal()) check_stored_sets(point, stride);
-    if (state_.doubt && !literal()) check_regrown_sets(false);
+    if (state_.check_due && literal()) check_stored_sets(point, stride);
+    if (state_.check_due && !literal()) check_regrown_sets(false);
     state_.pending = 0;
-    state_.doubt = false;
+    state_.check_due = false;
   }
 
   /// Ends the stream. Returns whether the centres have converged. If all points are equal, there are none.
@@ -96,7 +96,7 @@ class DynamicSearch {
   /// Step 2: the least count of centres, evenly spaced along the diagonal of the points' box.
   KOKKOS_FUNCTION void start() {
     const int clusters = state_.clusters = state_.stored = rules_.min_clusters;
-    for (int j = fcm_.crew.rank(); j < fcm_.dimensions(); j += fcm_.crew.size()) {
+    for (int j = fcm_.threads.rank(); j < fcm_.dimensions(); j += fcm_.threads.size()) {
       const Real* column = fcm_.points.values + j * fcm_.points.stride;
       Real low = column[0];
       Real high = low;
@@ -108,7 +108,7 @@ class DynamicSearch {
         centers()[k * fcm_.dimensions() + j] =
             low + (high - low) * static_cast<Real>(2 * k + 1) / static_cast<Real>(2 * clusters);
     }
-    fcm_.crew.sync();
+    fcm_.threads.sync();
   }
 
   /// Step 4 as printed.
@@ -119,7 +119,7 @@ class DynamicSearch {
     for (int count = Kokkos::max(state_.clusters - rules_.window, rules_.min_clusters); count <= highest;
          ++count) {
       if (count > state_.stored) {
-        copy_values(fcm_.crew, stored(count - 1), (count - 1) * fcm_.dimensions(), stored(count));
+        copy_values(fcm_.threads, stored(count - 1), (count - 1) * fcm_.dimensions(), stored(count));
         fcm_.add_center(stored(count), count - 1, point, stride);
         state_.stored = count;
       }
@@ -139,14 +139,14 @@ class DynamicSearch {
         closing ? rules_.min_clusters : Kokkos::max(present - rules_.window, rules_.min_clusters);
     const Real tolerance = Kokkos::max(tolerance_, Real(0.02));  // Enough to rank the rivals.
     Real least_cost = Kokkos::Experimental::finite_max_v<Real>;
-    copy_values(fcm_.crew, sets_, present * fcm_.dimensions(), trial);
+    copy_values(fcm_.threads, sets_, present * fcm_.dimensions(), trial);
     bool growing = true;
     for (int count = present;; count += growing ? 1 : -1) {
       fcm_.fit(trial, count, tolerance, rival_steps(count));
       if (const Real cost = fcm_.cost(trial, count, rules_.validity); cost < least_cost) {
         least_cost = cost;
         state_.clusters = count;
-        copy_values(fcm_.crew, trial, count * fcm_.dimensions(), sets_);
+        copy_values(fcm_.threads, trial, count * fcm_.dimensions(), sets_);
       }
       const int reach =
           closing ? Kokkos::max(2 * state_.clusters, int{least_closing_reach}) : present + rules_.window;

@@ -8,7 +8,6 @@
 #include "core/fuzzy/center_update.hpp"
 #include "core/fuzzy/clustering.hpp"
 #include "core/fuzzy/collapse.hpp"
-#include "core/fuzzy/separations.hpp"
 #include "core/fuzzy/validity.hpp"
 #include "core/kmeans/kmeans_plus_plus.hpp"
 #include "core/numerics/scaling.hpp"
@@ -105,7 +104,7 @@ class Fcm {
     result.scores.converged = chosen.converged;
     chosen = result.scores;
     result.candidates = candidates;
-    comment_on(result);
+    warn_about(result);
     return result;
   }
 
@@ -133,7 +132,7 @@ class Fcm {
       return false;
     }
     if (params_.initial_centers.empty())
-      leave_the_points(centers, update);
+      take_crisp_step(centers, update);
     else
       centers = into_frame(frame_.map, params_.initial_centers);
     start_from(centers, 0);
@@ -141,7 +140,7 @@ class Fcm {
   }
 
   /// A centre that lies on a point can be held there by its full membership. A nearly crisp step frees it.
-  void leave_the_points(std::vector<double>& centers, const CenterUpdate<Real>& update) const {
+  void take_crisp_step(std::vector<double>& centers, const CenterUpdate<Real>& update) const {
     update(context_, centers, std::min(progress_.fuzzifier, 1.05));
   }
 
@@ -152,31 +151,26 @@ class Fcm {
     progress_.reseeds = reseeds;
   }
 
-  [[nodiscard]] double squared_distance(const double* a, const double* b) const {
-    double sum = 0;
-    for (std::size_t j = 0; j < dimensions_; ++j) sum += (a[j] - b[j]) * (a[j] - b[j]);
-    return sum;
-  }
-
-  /// Moves each fallen centre to the fresh seed that lies farthest from all centres.
-  void reseed(const std::vector<int>& fallen, const CenterUpdate<Real>& update) {
+  /// Moves each collapsed centre to the fresh seed that lies farthest from all centres.
+  void reseed(const std::vector<int>& collapsed, const CenterUpdate<Real>& update) {
     std::vector<double> centers = progress_.centers;
     const auto clusters = static_cast<int>(centers.size() / dimensions_);
     const std::vector<double> seeds = draw_seeds(clusters, progress_.reseeds + 1);
     std::vector<double> gaps(seeds.size() / dimensions_, infinity);
     const auto approach = [&](int k) {
       for (std::size_t s = 0; s < gaps.size(); ++s)
-        gaps[s] = std::min(gaps[s], squared_distance(&seeds[s * dimensions_], &centers[k * dimensions_]));
+        gaps[s] = std::min(gaps[s], squared_distance(blocks_.dimensions, &seeds[s * dimensions_],
+                                                     &centers[k * dimensions_]));
     };
     for (int k = 0; k < clusters; ++k) approach(k);
-    for (const int k : fallen) {
+    for (const int k : collapsed) {
       const auto farthest = std::ranges::max_element(gaps) - gaps.begin();
       std::copy_n(&seeds[farthest * dimensions_], dimensions_, &centers[k * dimensions_]);
       approach(k);
     }
     context_.observer->note(
-        concat("reseeded ", fallen.size(), " of ", clusters, " centres that fell on others"));
-    leave_the_points(centers, update);
+        concat("reseeded ", collapsed.size(), " of ", clusters, " centres that fell on others"));
+    take_crisp_step(centers, update);
     start_from(centers, progress_.reseeds + 1);
   }
 
@@ -192,8 +186,8 @@ class Fcm {
   }
 
   /// Centres that are falling together take ever smaller steps, but not against the gap between them.
-  [[nodiscard]] bool still_closing(const std::vector<double>& steps,
-                                   const std::vector<double>& spreads) const {
+  [[nodiscard]] bool centers_are_merging(const std::vector<double>& steps,
+                                         const std::vector<double>& spreads) const {
     const auto separations =
         measure_separations(progress_.centers, blocks_.dimensions, 0.25 * std::ranges::max(spreads));
     for (std::size_t k = 0; k < steps.size(); ++k)
@@ -224,16 +218,17 @@ class Fcm {
       };
       const bool last = progress_.iterations >= params_.max_iterations;
       if (last || settled() || progress_.iterations % iterations_per_collapse_check == 1) {
-        const std::vector<int> fallen = find_fallen_centers(context_, blocks_, progress_.centers, spreads);
-        outcome.collapsed = !fallen.empty() && progress_.reseeds == max_reseeds;
+        const std::vector<int> collapsed =
+            find_collapsed_centers(context_, blocks_, progress_.centers, spreads);
+        outcome.collapsed = !collapsed.empty() && progress_.reseeds == max_reseeds;
         if (outcome.collapsed) return outcome;
-        if (!fallen.empty()) {
-          reseed(fallen, update);
+        if (!collapsed.empty()) {
+          reseed(collapsed, update);
           continue;
         }
         for (int k = 0; k < clusters; ++k)
           if (spreads[k] < mean_spread) progress_.spreads[k] = spreads[k];
-        outcome.converged = settled() && !still_closing(steps, spreads);
+        outcome.converged = settled() && !centers_are_merging(steps, spreads);
         if (outcome.converged || last) return outcome;
       }
       if (context_.observer->checkpoint_due()) context_.observer->save_checkpoint(progress_.save());
@@ -265,7 +260,7 @@ class Fcm {
     return true;
   }
 
-  void comment_on(const FuzzyClustering<Real>& result) const {
+  void warn_about(const FuzzyClustering<Real>& result) const {
     Observer& observer = *context_.observer;
     if (!result.scores.converged)
       observer.warn(
@@ -305,9 +300,6 @@ FuzzyClustering<Real> cluster_fcm(const Context& context, const Matrix<const Rea
   return Fcm<Real>(context, points, weights, params).run();
 }
 
-template FuzzyClustering<float> cluster_fcm(const Context&, const Matrix<const float>&,
-                                            const Vector<const float>&, const FcmParams&);
-template FuzzyClustering<double> cluster_fcm(const Context&, const Matrix<const double>&,
-                                             const Vector<const double>&, const FcmParams&);
+MINICLUST_INSTANTIATE(cluster_fcm);
 
 }  // namespace miniclust

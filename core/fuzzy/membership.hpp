@@ -6,7 +6,6 @@
 //   u_k^m = affinity_k ratio_k total^-m   and   sum_k u_k^m D_k = min(D) total^(1 - m),
 // so each centre costs one power.
 
-#include "core/fuzzy/lanes.hpp"
 #include "core/portable/power.hpp"
 
 namespace miniclust {
@@ -37,8 +36,9 @@ class Membership {
     }
   }
 
-  /// Never quite 0, so that a centre which is nearest to no point still has a mean to move to.
-  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION Pack<Real> affinity(const Pack<Real>& ratio) const {
+  /// The affinity. It is never quite 0, so that a centre which is nearest to no point still has a mean to
+  /// move to.
+  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION Pack<Real> operator()(const Pack<Real>& ratio) const {
     constexpr Real least_power = sizeof(Real) == 4 ? -50 : -200;
     // In the host code of a GPU build, every step of the polynomials would be a library call.
     if constexpr (on_gpu) {
@@ -48,7 +48,7 @@ class Membership {
     return exp2_pack<Real>(greater(Pack<Real>(exponent_) * log2_pack<Real>(ratio), Pack<Real>(least_power)));
   }
 
-  /// Calls `loop` with a function that does what affinity() does. For m = 2 and m = 1.8, the usual choices,
+  /// Calls `loop` with a function that gives the affinity too. For m = 2 and m = 1.8, the usual choices,
   /// it needs no logarithm.
   template <class Loop>
   KOKKOS_FORCEINLINE_FUNCTION void with_affinity(const Loop& loop) const {
@@ -57,7 +57,7 @@ class Membership {
     else if (fuzzifier_ == Real(1.8))
       loop([](const Pack<Real>& ratio) { return ratio * fourth_root<Real>(ratio); });
     else
-      loop([&](const Pack<Real>& ratio) { return affinity(ratio); });
+      loop(*this);
   }
 
   /// total^-m.

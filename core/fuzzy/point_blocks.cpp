@@ -19,55 +19,44 @@ constexpr double frame_limit = 0x1p50;
 constexpr GlobalId enough_spans = on_gpu ? 4096 : 256;
 constexpr GlobalId longest_span = 2048;
 
-template <class Real>
-struct Rows {
-  Matrix<const Real> points;
-  Vector<const Real> weights{};
 };
 
-/// `lent` of the `own` rows come before the summed places, and `borrowed` follows them.
+/// The first `lent` rows come before the summed places.
 template <class Real>
-PointBlocks<Real> lay_out(const ExecSpace& exec, const Rows<Real>& own, std::int64_t lent,
-                          const Rows<Real>& borrowed, const Scaling& map, double weight_scale) {
+PointBlocks<Real> lay_out(const ExecSpace& exec, const JoinedRows<Matrix<const Real>>& points,
+                          const JoinedRows<Vector<const Real>>& weights, std::int64_t lent,
+                          const Scaling& map, double weight_scale) {
   constexpr int block = PointBlocks<Real>::block;
-  const std::int64_t count = own.points.extent(0);
-  const int dimensions = own.points.extent_int(1);
+  const int dimensions = points.own.extent_int(1);
   const std::int64_t first_summed = ceil_div(lent, block) * block;
   const std::int64_t first_own = first_summed - lent;
-  const std::int64_t rows = count + borrowed.points.extent(0);
+  const std::int64_t rows = points.count();
   const std::int64_t blocks = ceil_div(first_own + rows, block);
-  const bool weighted = own.weights.size() > 0;
+  const bool weighted = weights.own.size() > 0;
   const std::int64_t first_weighted = weighted ? 0 : (first_own + rows) / block;
   const auto values = make_vector<Real>(exec, "miniclust::fuzzy::points", blocks * block * dimensions);
-  const auto padded =
-      make_vector<Real>(exec, "miniclust::fuzzy::weights", (blocks - first_weighted + 1) * block);
   const auto origin = to_device(exec, "miniclust::fuzzy::origin", map.origin);
   const auto factor = to_device(exec, "miniclust::fuzzy::factor", map.factor);
   Kokkos::parallel_for(
       "miniclust::fuzzy::block_points", range(exec, blocks * block), KOKKOS_LAMBDA(std::int64_t i) {
         Real* to = &values(i / block * block * dimensions + i % block);
-        const std::int64_t row = Kokkos::clamp<std::int64_t>(i - first_own, 0, rows - 1);
-        const Real* from = row < count ? &own.points(row, 0) : &borrowed.points(row - count, 0);
+        const Real* from = points[Kokkos::clamp<std::int64_t>(i - first_own, 0, rows - 1)];
         const double limit = frame_limit;
         for (int j = 0; j < dimensions; ++j, to += block)
           *to = static_cast<Real>(Kokkos::clamp((from[j] - origin(j)) * factor(j), -limit, limit));
       });
-  Kokkos::parallel_for(
-      "miniclust::fuzzy::block_weights", range(exec, padded.size()), KOKKOS_LAMBDA(std::int64_t i) {
+  const auto padded = tabulate<Real>(
+      exec, "miniclust::fuzzy::weights", (blocks - first_weighted + 1) * block,
+      KOKKOS_LAMBDA(std::int64_t i) {
         const std::int64_t row = i + (first_weighted - 1) * block - first_own;
-        if (i >= block && (row < 0 || row >= rows))
-          padded(i) = 0;
-        else if (i >= block && weighted)
-          padded(i) = static_cast<Real>((row < count ? own.weights(row) : borrowed.weights(row - count)) *
-                                        weight_scale);
-        else
-          padded(i) = 1;
+        if (i >= block && (row < 0 || row >= rows)) return 0.0;
+        return i >= block && weighted ? *weights[row] * weight_scale : 1.0;
       });
   return {.values = values,
           .weights = padded,
           .first_weighted = first_weighted,
           .first_own = first_own,
-          .count = count,
+          .count = static_cast<std::int64_t>(points.own.extent(0)),
           .first_summed = first_summed,
           .end = first_own + rows,
           .dimensions = dimensions,
@@ -146,30 +135,24 @@ PointBlocks<Real> make_point_blocks(const Context& context, const Matrix<const R
   const auto total = context.comm.sum<GlobalId>(points.extent(0));
   const auto span = static_cast<int>(std::clamp(total / enough_spans / least * least, least, longest_span));
   const RowSpans spans(context, points.extent(0), span);
-  Rows<Real> borrowed{spans.borrow(context, points)};
-  if (context.comm.any(weights.size() > 0)) borrowed.weights = spans.borrow(context, weights);
+  JoinedRows<Vector<const Real>> all_weights;
+  if (context.comm.any(weights.size() > 0)) all_weights = spans.join(context, weights);
   PointBlocks<Real> blocks =
-      lay_out<Real>(context.exec, {points, weights}, spans.lent(), borrowed, map, weight_scale);
+      lay_out<Real>(context.exec, spans.join(context, points), all_weights, spans.lent(), map, weight_scale);
   blocks.total = total;
   blocks.span = span;
   return blocks;
 }
 
 template <class Real>
-PointBlocks<Real> make_point_blocks(const ExecSpace& exec, const Matrix<const Real>& points,
-                                    const Scaling& map) {
-  return lay_out<Real>(exec, {points}, 0, {}, map, 1);
+PointBlocks<Real> make_local_point_blocks(const ExecSpace& exec, const Matrix<const Real>& points,
+                                          const Scaling& map) {
+  return lay_out<Real>(exec, {points}, {}, 0, map, 1);
 }
 
-template Frame fit_frame(const Context&, const Matrix<const float>&, ScalingMode);
-template Frame fit_frame(const Context&, const Matrix<const double>&, ScalingMode);
-template double fit_weight_scale(const Context&, const Vector<const float>&, std::size_t);
-template double fit_weight_scale(const Context&, const Vector<const double>&, std::size_t);
-template PointBlocks<float> make_point_blocks(const Context&, const Matrix<const float>&,
-                                              const Vector<const float>&, const Scaling&, double);
-template PointBlocks<float> make_point_blocks(const ExecSpace&, const Matrix<const float>&, const Scaling&);
-template PointBlocks<double> make_point_blocks(const Context&, const Matrix<const double>&,
-                                               const Vector<const double>&, const Scaling&, double);
-template PointBlocks<double> make_point_blocks(const ExecSpace&, const Matrix<const double>&, const Scaling&);
+MINICLUST_INSTANTIATE(fit_frame);
+MINICLUST_INSTANTIATE(fit_weight_scale);
+MINICLUST_INSTANTIATE(make_point_blocks);
+MINICLUST_INSTANTIATE(make_local_point_blocks);
 
 }  // namespace miniclust

@@ -68,7 +68,7 @@ PointBlocks<Real> make_point_blocks(const Context& context, const Matrix<const R
 
 /// Blocks for labels and memberships alone, which need no other rank.
 template <class Real>
-PointBlocks<Real> make_point_blocks(const ExecSpace& exec, const Matrix<const Real>& points,
-                                    const Scaling& map);
+PointBlocks<Real> make_local_point_blocks(const ExecSpace& exec, const Matrix<const Real>& points,
+                                          const Scaling& map);
 
 }  // namespace miniclust

@@ -2,17 +2,17 @@
 
 #include <algorithm>
 
+#include "core/portable/gpu_size.hpp"
+
 namespace miniclust {
 namespace {
 
 constexpr int least_part_panels = 8;
-/// Threads that fill a large GPU. The parts decide the rounding, so they follow neither device nor ranks.
-constexpr GlobalId filling_threads = 1 << 18;
 
 /// The scales of a group over the centres seen so far.
 template <class Real>
 struct Running {
-  using Points = Group<Real>;
+  using Points = PointPacks<Real>;
 
   /// Beyond any distance in the frame, and near enough that its reciprocal is a normal number.
   Points nearest = Points::filled(Real(0x1p120));
@@ -21,23 +21,16 @@ struct Running {
   /// Affinities are powers of nearest / distance, so one more power rescales their total.
   template <class Affinity>
   KOKKOS_FORCEINLINE_FUNCTION void approach(const Points& distance, const Affinity& affinity_of) {
-    MINICLUST_UNROLL
-    for (int p = 0; p < Points::packs; ++p) {
-      const Pack<Real> nearer = lesser(nearest.pack[p], distance.pack[p]);
-      total.pack[p] = total.pack[p] * affinity_of(Membership<Real>::ratio(nearer, nearest.pack[p]));
-      nearest.pack[p] = nearer;
-    }
+    const Points nearer = nearest.min(distance);
+    total = total * affinities(nearer, nearest, affinity_of);
+    nearest = nearer;
   }
 
   /// Adds `weight` centres at a `distance` that has been approached.
   template <class Affinity>
   KOKKOS_FORCEINLINE_FUNCTION void add(const Points& distance, const Points& weight,
                                        const Affinity& affinity_of) {
-    MINICLUST_UNROLL
-    for (int p = 0; p < Points::packs; ++p)
-      total.pack[p] =
-          Kokkos::fma(weight.pack[p], affinity_of(Membership<Real>::ratio(nearest.pack[p], distance.pack[p])),
-                      total.pack[p]);
+    total = total.add_product(weight, affinities(nearest, distance, affinity_of));
   }
 
   KOKKOS_FORCEINLINE_FUNCTION void store(const Matrix<Real>& scales, int part, std::int64_t point) const {
@@ -48,7 +41,7 @@ struct Running {
 
 template <class Real>
 struct FindScales {
-  using Points = Group<Real>;
+  using Points = PointPacks<Real>;
   struct Sweep {};
   struct Join {};
 
@@ -62,7 +55,7 @@ struct FindScales {
 
   KOKKOS_FUNCTION void operator()(Sweep /*tag*/, std::int64_t item) const {
     const auto part = static_cast<int>(item / groups);
-    const std::int64_t point = item % groups * Points::points;
+    const std::int64_t point = item % groups * Points::size;
     const Real* values = points.values_at(point);
     const int count = ceil_div(clusters, int{centers_per_panel});
     const int end = count * (part + 1) / parts;
@@ -73,10 +66,7 @@ struct FindScales {
         measure_panel(values, panels + panel * points.dimensions, points.dimensions, distances);
         Points least = distances[0];
         MINICLUST_UNROLL
-        for (int k = 1; k < centers_per_panel; ++k) {
-          MINICLUST_UNROLL
-          for (int p = 0; p < Points::packs; ++p) least.pack[p] = lesser(least.pack[p], distances[k].pack[p]);
-        }
+        for (int k = 1; k < centers_per_panel; ++k) least = least.min(distances[k]);
         running.approach(least, affinity_of);
         MINICLUST_UNROLL
         for (int k = 0; k < centers_per_panel; ++k)
@@ -88,13 +78,12 @@ struct FindScales {
   }
 
   KOKKOS_FUNCTION void operator()(Join /*tag*/, std::int64_t group) const {
-    const std::int64_t point = group * Points::points;
-    const auto affinity_of = [&](const Pack<Real>& ratio) { return membership.affinity(ratio); };
+    const std::int64_t point = group * Points::size;
     Running<Real> running;
     for (int part = 0; part < parts; ++part) {
       const auto nearest = Points::load(&scales(2 * part + nearest_row, point));
-      running.approach(nearest, affinity_of);
-      running.add(nearest, Points::load(&scales(2 * part + total_row, point)), affinity_of);
+      running.approach(nearest, membership);
+      running.add(nearest, Points::load(&scales(2 * part + total_row, point)), membership);
     }
     running.store(scales, 0, point);
   }
@@ -108,7 +97,7 @@ using TaggedRange = Kokkos::RangePolicy<ExecSpace, Kokkos::IndexType<std::int64_
 template <class Real>
 Matrix<Real> make_scales(const ExecSpace& exec, const PointBlocks<Real>& points, int clusters) {
   const auto padded = static_cast<std::int64_t>(points.values.size()) / points.dimensions;
-  const std::int64_t filling = filling_threads / ceil_div(points.total, Group<Real>::points);
+  const std::int64_t filling = gpu_filling_threads / ceil_div(points.total, PointPacks<Real>::size);
   const std::int64_t parts =
       std::min<std::int64_t>(filling, clusters / (least_part_panels * centers_per_panel));
   return make_matrix<Real>(exec, "miniclust::iterate::scales", 2 * std::max<std::int64_t>(1, parts), padded);
@@ -119,7 +108,7 @@ void find_scales(const ExecSpace& exec, const PointBlocks<Real>& points, const P
                  int clusters, const Membership<Real>& membership, const Matrix<Real>& scales) {
   using Kernel = FindScales<Real>;
   const int parts = scales.extent_int(0) / 2;
-  const auto groups = static_cast<std::int64_t>(scales.extent(1)) / Group<Real>::points;
+  const auto groups = static_cast<std::int64_t>(scales.extent(1)) / PointPacks<Real>::size;
   const Kernel kernel{points, panels, scales, membership, clusters, parts, groups};
   Kokkos::parallel_for("miniclust::iterate::find_scales",
                        TaggedRange<typename Kernel::Sweep>(exec, 0, groups * parts), kernel);
@@ -128,11 +117,7 @@ void find_scales(const ExecSpace& exec, const PointBlocks<Real>& points, const P
                          TaggedRange<typename Kernel::Join>(exec, 0, groups), kernel);
 }
 
-template Matrix<float> make_scales(const ExecSpace&, const PointBlocks<float>&, int);
-template Matrix<double> make_scales(const ExecSpace&, const PointBlocks<double>&, int);
-template void find_scales(const ExecSpace&, const PointBlocks<float>&, const PanelColumn<float>*, int,
-                          const Membership<float>&, const Matrix<float>&);
-template void find_scales(const ExecSpace&, const PointBlocks<double>&, const PanelColumn<double>*, int,
-                          const Membership<double>&, const Matrix<double>&);
+MINICLUST_INSTANTIATE(make_scales);
+MINICLUST_INSTANTIATE(find_scales);
 
 }  // namespace miniclust

@@ -1,12 +1,12 @@
 #pragma once
 
-// Fuzzy c-means by one crew, on a few thousand points at most: the hits of one calorimeter layer, or the
-// summaries of a stream. Centres are (clusters, d), row-major. The inner loops leave fusing to the compiler:
-// in the host code of a GPU build, Kokkos::fma is a library call.
+// Fuzzy c-means by one thread or team, on a few thousand points at most: the hits of one calorimeter layer,
+// or the summaries of a stream. Centres are (clusters, d), row-major. The inner loops leave fusing to the
+// compiler: in the host code of a GPU build, Kokkos::fma is a library call.
 
 #include "core/fuzzy/membership.hpp"
 #include "core/fuzzy/validity.hpp"
-#include "core/portable/crew.hpp"
+#include "core/portable/threads.hpp"
 
 namespace miniclust {
 
@@ -22,7 +22,7 @@ struct PointColumns {
 };
 
 /// `Dimensions` is 0 if only `points` knows it.
-template <class Real, class Crew, int Dimensions = 0>
+template <class Real, class Threads, int Dimensions = 0>
 class SmallFcm {
  public:
   using Value = Real;
@@ -33,9 +33,9 @@ class SmallFcm {
   }
 
   /// `work` has work_size values for the most clusters that will be asked for.
-  KOKKOS_FUNCTION SmallFcm(const Crew& workers, const PointColumns<Real>& columns, double fuzzifier,
+  KOKKOS_FUNCTION SmallFcm(const Threads& team, const PointColumns<Real>& columns, double fuzzifier,
                            int max_iterations, Real* work, int tile)
-      : crew(workers),
+      : threads(team),
         points(columns),
         membership_(fuzzifier),
         max_iterations_(max_iterations),
@@ -56,37 +56,37 @@ class SmallFcm {
     const int columns = dimensions() + 1;
     const int length = row_length(tile_);
     Real* sums = work_ + clusters * length;
-    for (int entry = crew.rank(); entry < clusters * columns; entry += crew.size()) sums[entry] = 0;
+    for (int entry = threads.rank(); entry < clusters * columns; entry += threads.size()) sums[entry] = 0;
     Pack<Real> objective(Real{0});
     for (int first = 0; first < points.count; first += tile_) {
       const int count = Kokkos::min(tile_, points.count - first);
-      for (int i = crew.rank() * width; i < count; i += crew.size() * width)
+      for (int i = threads.rank() * width; i < count; i += threads.size() * width)
         objective = objective + weigh(first + i, centers, clusters, work_ + i);
-      crew.sync();
-      for (int entry = crew.rank(); entry < clusters * columns; entry += crew.size()) {
+      threads.sync();
+      for (int entry = threads.rank(); entry < clusters * columns; entry += threads.size()) {
         const int j = entry % columns;
         const Real* row = work_ + entry / columns * length;
         const Real* column = points.values + Kokkos::min(j, columns - 2) * points.stride + first;
         Pack<Real> sum(Real{0});
         for (int i = 0; i < count; i += width)
           sum = sum + load_pack(row + i) * (j + 1 < columns ? load_pack(column + i) : Pack<Real>(Real{1}));
-        sums[entry] += fold_lanes<Real>(sum);
+        sums[entry] += sum_lanes<Real>(sum);
       }
-      crew.sync();
+      threads.sync();
     }
     Real movement = 0;
     Real total = 0;
     for (int k = 0; k < clusters; ++k) total += sums[k * columns + dimensions()];
-    for (int entry = crew.rank(); entry < clusters * dimensions(); entry += crew.size()) {
+    for (int entry = threads.rank(); entry < clusters * dimensions(); entry += threads.size()) {
       const Real* sum = sums + entry / dimensions() * columns;
       const Real moved =
           sum[dimensions()] > 0 ? sum[entry % dimensions()] / sum[dimensions()] : centers[entry];
       movement += (moved - centers[entry]) * (moved - centers[entry]);
       centers[entry] = moved;
     }
-    crew.sync();
+    threads.sync();
     pairs += static_cast<std::int64_t>(points.count) * clusters;
-    return {crew.sum(movement), crew.sum(fold_lanes<Real>(objective)) / total};
+    return {threads.sum(movement), threads.sum(sum_lanes<Real>(objective)) / total};
   }
 
   /// Iterates until the centres move by less than `tolerance` times the rms radius; false if they never do.
@@ -104,15 +104,15 @@ class SmallFcm {
     Pack<Real> weight(Real{0});
     Pack<Real> sharpness(Real{0});
     Pack<Real> compactness(Real{0});
-    for (int i = crew.rank() * width; i < points.count; i += crew.size() * width) {
-      Real* rows = work_ + crew.rank() * width;
+    for (int i = threads.rank() * width; i < points.count; i += threads.size() * width) {
+      Real* rows = work_ + threads.rank() * width;
       const Pack<Real> nearest = measure(i, centers, clusters, rows);
       Pack<Real> total(Real{0});
       Pack<Real> squares(Real{0});
       Pack<Real> spread(Real{0});
       for (int k = 0; k < clusters; ++k) {
         const Pack<Real> distance = load_pack(rows + k * row_length(tile_));
-        const Pack<Real> affinity = membership_.affinity(Membership<Real>::ratio(nearest, distance));
+        const Pack<Real> affinity = membership_(Membership<Real>::ratio(nearest, distance));
         total = total + affinity;
         squares = Kokkos::fma(affinity, affinity, squares);
         spread = Kokkos::fma(affinity * affinity, distance, spread);
@@ -123,11 +123,11 @@ class SmallFcm {
       sharpness = Kokkos::fma(share, squares, sharpness);
       compactness = Kokkos::fma(share, spread, compactness);
     }
-    crew.sync();
+    threads.sync();
     pairs += static_cast<std::int64_t>(points.count) * clusters;
-    const ValiditySums<Real> sums{crew.sum(fold_lanes<Real>(weight)), 0,
-                                  crew.sum(fold_lanes<Real>(sharpness)),
-                                  crew.sum(fold_lanes<Real>(compactness))};
+    const ValiditySums<Real> sums{threads.sum(sum_lanes<Real>(weight)), 0,
+                                  threads.sum(sum_lanes<Real>(sharpness)),
+                                  threads.sum(sum_lanes<Real>(compactness))};
     const Real separation = closest_pair(centers, clusters).distance;
     if (!(separation > 0)) return Kokkos::Experimental::finite_max_v<Real>;
     return as_cost(validity, sums.index(validity, clusters, separation));
@@ -142,23 +142,23 @@ class SmallFcm {
   /// Of two or more centres.
   [[nodiscard]] KOKKOS_FUNCTION Pair closest_pair(const Real* centers, int clusters) const {
     Best<Real> best;
-    for (int b = 1 + crew.rank(); b < clusters; b += crew.size())
+    for (int b = 1 + threads.rank(); b < clusters; b += threads.size())
       for (int a = 0; a < b; ++a)
         best.offer(-distance(centers + a * dimensions(), 1, centers + b * dimensions()), b * clusters + a);
-    best = best.over(crew);
+    best = best.over(threads);
     return {best.item % clusters, best.item / clusters, -best.score};
   }
 
   /// The point of the largest weight times squared distance to its nearest centre; with no centres, the
   /// heaviest. It is -1 if every point lies on a centre.
-  [[nodiscard]] KOKKOS_FUNCTION int worst_served(const Real* centers, int clusters) const {
+  [[nodiscard]] KOKKOS_FUNCTION int costliest_point(const Real* centers, int clusters) const {
     Best<Real> best;
-    for (int i = crew.rank(); i < points.count; i += crew.size())
+    for (int i = threads.rank(); i < points.count; i += threads.size())
       best.offer(
           points.weights[i] *
               (clusters > 0 ? -nearest_center(points.values + i, points.stride, centers, clusters).score : 1),
           i);
-    best = best.over(crew);
+    best = best.over(threads);
     return best.score > 0 ? best.item : -1;
   }
 
@@ -177,25 +177,25 @@ class SmallFcm {
     Pack<Real> total(Real{0});
     for (int k = 0; k < clusters; ++k) {
       const Pack<Real> own(least + distance(point, stride, centers + k * dimensions()));
-      total = total + membership_.affinity(Membership<Real>::ratio(nearest, own));
+      total = total + membership_(Membership<Real>::ratio(nearest, own));
     }
-    return width / fold_lanes<Real>(total);
+    return width / sum_lanes<Real>(total);
   }
 
   /// Appends a centre beside `point`, a little toward the nearest centre so that it can leave the point.
   KOKKOS_FUNCTION void add_center(Real* centers, int clusters, const Real* point, int stride) const {
     const int nearest = nearest_center(point, stride, centers, clusters).item;
-    for (int j = crew.rank(); j < dimensions(); j += crew.size()) {
+    for (int j = threads.rank(); j < dimensions(); j += threads.size()) {
       const Real at = point[j * stride];
       centers[clusters * dimensions() + j] =
           nearest < 0 ? at : at + Real(0.05) * (centers[nearest * dimensions() + j] - at);
     }
-    crew.sync();
+    threads.sync();
   }
 
-  /// Appends a centre at the worst-served point; false if there is none.
+  /// Appends a centre at the costliest point; false if there is none.
   KOKKOS_FUNCTION bool grow(Real* centers, int clusters) const {
-    const int point = worst_served(centers, clusters);
+    const int point = costliest_point(centers, clusters);
     if (point >= 0) add_center(centers, clusters, points.values + point, points.stride);
     return point >= 0;
   }
@@ -203,17 +203,17 @@ class SmallFcm {
   /// Replaces the closest two centres by their midpoint.
   KOKKOS_FUNCTION void shrink(Real* centers, int clusters) const {
     const Pair pair = closest_pair(centers, clusters);
-    crew.sync();
-    for (int j = crew.rank(); j < dimensions(); j += crew.size()) {
+    threads.sync();
+    for (int j = threads.rank(); j < dimensions(); j += threads.size()) {
       Real* column = centers + j;
       column[pair.first * dimensions()] =
           (column[pair.first * dimensions()] + column[pair.second * dimensions()]) / 2;
       column[pair.second * dimensions()] = column[(clusters - 1) * dimensions()];
     }
-    crew.sync();
+    threads.sync();
   }
 
-  Crew crew;
+  Threads threads;
   PointColumns<Real> points;
   std::int64_t pairs = 0;  ///< Memberships computed so far.
 
@@ -224,10 +224,7 @@ class SmallFcm {
   KOKKOS_FUNCTION static constexpr int row_length(int tile) { return tile + (on_gpu ? 1 : 0); }
 
   [[nodiscard]] KOKKOS_FUNCTION Real distance(const Real* point, int stride, const Real* center) const {
-    Real sum = 0;
-    for (int j = 0; j < dimensions(); ++j)
-      sum += (point[j * stride] - center[j]) * (point[j * stride] - center[j]);
-    return sum;
+    return add_squared_distance(Real{0}, dimensions(), point, stride, center, 1);
   }
 
   [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION Pack<Real> weights_at(int point) const {
@@ -241,12 +238,8 @@ class SmallFcm {
     if (points.spreads != nullptr) start = start + load_pack(points.spreads + point);
     Pack<Real> nearest(Kokkos::Experimental::finite_max_v<Real>);
     for (int k = 0; k < clusters; ++k) {
-      Pack<Real> sum = start;
-      for (int j = 0; j < dimensions(); ++j) {
-        const Pack<Real> gap =
-            load_pack(points.values + j * points.stride + point) - Pack<Real>(centers[k * dimensions() + j]);
-        sum = sum + gap * gap;
-      }
+      const Pack<Real> sum = add_squared_distance(start, dimensions(), points.values + point, points.stride,
+                                                  centers + k * dimensions(), 1);
       store_pack<Real>(sum, rows + k * row_length(tile_));
       nearest = lesser(nearest, sum);
     }

@@ -21,20 +21,10 @@ void compress_locally(const ExecSpace& exec, const Vector<GlobalId>& parent, Glo
       });
 }
 
-/// `values` at each vertex's parent.
-Vector<GlobalId> at_parents(const Context& context, const Vector<const GlobalId>& parent,
-                            const Vector<const GlobalId>& values) {
-  if (context.comm.size() == 1)
-    return gather(context.exec, "miniclust::components::at_parents", values, parent);
-  const auto slots = make_vector<LocalId>(context.exec, "miniclust::components::slots", parent.size());
-  const Halo halo(context, parent.size(), parent, slots);
-  return gather(context.exec, "miniclust::components::at_parents", halo.with_ghosts(context, values), slots);
-}
-
 /// Each vertex's root.
 Vector<GlobalId> find_roots(const Context& context, const Vector<const GlobalId>& parent, GlobalId first) {
   const ExecSpace& exec = context.exec;
-  Vector<GlobalId> up = at_parents(context, parent, parent);
+  Vector<GlobalId> up = fetch_rows(context, parent, parent);
   Kokkos::parallel_for(
       "miniclust::components::break_pairs", range(exec, up.size()), KOKKOS_LAMBDA(std::int64_t v) {
         up(v) = up(v) == first + v ? Kokkos::min(first + v, parent(v)) : parent(v);
@@ -42,11 +32,10 @@ Vector<GlobalId> find_roots(const Context& context, const Vector<const GlobalId>
   while (true) {
     compress_locally(exec, up, first);
     if (context.comm.size() == 1) return up;
-    const Vector<GlobalId> next = at_parents(context, up, up);
-    GlobalId moved = 0;
-    Kokkos::parallel_reduce(
-        "miniclust::components::count_moved", range(exec, up.size()),
-        KOKKOS_LAMBDA(std::int64_t v, GlobalId& count) { count += next(v) != up(v) ? 1 : 0; }, moved);
+    const Vector<GlobalId> next = fetch_rows(context, up, up);
+    const GlobalId moved = count_where(
+        exec, "miniclust::components::count_moved", up.size(),
+        KOKKOS_LAMBDA(std::int64_t v) { return next(v) != up(v); });
     if (!context.comm.any(moved > 0)) return up;
     up = next;
   }
@@ -93,7 +82,7 @@ Groups find_trees(const Context& context, const Vector<const GlobalId>& parent) 
   Kokkos::parallel_for(
       "miniclust::components::number", range(exec, roots.size()),
       KOKKOS_LAMBDA(std::int64_t g) { number(roots(g)) = first_group + g; });
-  return {at_parents(context, root, number), roots.extent_int(0), offsets.back()};
+  return {fetch_rows(context, number, root), roots.extent_int(0), offsets.back()};
 }
 
 Groups find_components(const Context& context, const Halo& halo, const Matrix<const LocalId>& edges) {

@@ -28,8 +28,7 @@ std::vector<Label> number_by_first_row(const Context& context, const Vector<Labe
           least = unused;
         }
       });
-  std::vector<GlobalId> first_rows = to_host(exec, first);
-  context.comm.all_reduce(std::span(first_rows), Combine::min);
+  const std::vector<GlobalId> first_rows = all_reduce_to_host(context, first, Combine::min);
 
   std::vector<Label> old_labels;
   for (Label label = 0; label < count; ++label)

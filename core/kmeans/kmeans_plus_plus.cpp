@@ -50,14 +50,9 @@ double measure_distances(const Context& context, const Matrix<const Real>& point
       "miniclust::kmeans_plus_plus::distances", range(context.exec, points.extent(0)),
       KOKKOS_LAMBDA(std::int64_t i, double& part) {
         Pack<double> least(Kokkos::Experimental::finite_max_v<double>);
-        for (int k = 0; k < padded; k += width) {
-          Pack<double> distance(0.0);
-          for (int j = 0; j < dimensions; ++j) {
-            const Pack<double> gap = load_pack(&table(j, k)) - Pack<double>(double{points(i, j)});
-            distance = Kokkos::fma(gap, gap, distance);
-          }
-          least = lesser(least, distance);
-        }
+        for (int k = 0; k < padded; k += width)
+          least = lesser(least, add_squared_distance<true>(Pack<double>(0.0), dimensions, &table(0, k),
+                                                           padded, &points(i, 0), 1));
         double lanes[width];
         store_pack(least, lanes);
         for (int lane = 1; lane < width; ++lane) lanes[0] = Kokkos::min(lanes[0], lanes[lane]);
@@ -116,9 +111,10 @@ Pool draw_pool(const Context& context, const Matrix<const Real>& points, const C
 }  // namespace
 
 template <class Real>
-std::vector<std::vector<double>> kmeans_plus_plus(const Context& context, const Matrix<const Real>& points,
-                                                  const Vector<const Real>& weights, int clusters,
-                                                  std::uint64_t seed, int restarts) {
+std::vector<std::vector<double>> kmeans_plus_plus_restarts(const Context& context,
+                                                           const Matrix<const Real>& points,
+                                                           const Vector<const Real>& weights, int clusters,
+                                                           std::uint64_t seed, int restarts) {
   const std::size_t rows = points.extent(0);
   const std::size_t dimensions = points.extent(1);
   const std::vector<GlobalId> starts = context.comm.offsets(static_cast<GlobalId>(rows));
@@ -139,7 +135,8 @@ std::vector<std::vector<double>> kmeans_plus_plus(const Context& context, const 
     const auto distances = make_vector<double>(context.exec, "miniclust::kmeans_plus_plus::distances", rows);
     chances.distances = distances;
     for (int round = 1;; ++round) {
-      const std::vector<double> trial = seed_plainly(context.exec, pool, clusters, draws(restarts + round));
+      const std::vector<double> trial =
+          seed_pool(context.exec, pool, clusters, draws(restarts + round), /*greedy=*/false);
       const bool complete = trial.size() == clusters * dimensions;
       if (complete && round > 1) break;
       const double cost = measure_distances(context, points, weights, trial, distances);
@@ -153,25 +150,10 @@ std::vector<std::vector<double>> kmeans_plus_plus(const Context& context, const 
     }
   }
   for (int restart = 0; restart < restarts; ++restart)
-    seedings[restart] = seed_greedily(context.exec, pool, clusters, draws(restart));
+    seedings[restart] = seed_pool(context.exec, pool, clusters, draws(restart), /*greedy=*/true);
   return seedings;
 }
 
-template <class Real>
-std::vector<double> kmeans_plus_plus(const Context& context, const Matrix<const Real>& points,
-                                     const Vector<const Real>& weights, int clusters, std::uint64_t seed) {
-  return kmeans_plus_plus(context, points, weights, clusters, seed, 1).front();
-}
-
-template std::vector<double> kmeans_plus_plus(const Context&, const Matrix<const float>&,
-                                              const Vector<const float>&, int, std::uint64_t);
-template std::vector<double> kmeans_plus_plus(const Context&, const Matrix<const double>&,
-                                              const Vector<const double>&, int, std::uint64_t);
-template std::vector<std::vector<double>> kmeans_plus_plus(const Context&, const Matrix<const float>&,
-                                                           const Vector<const float>&, int, std::uint64_t,
-                                                           int);
-template std::vector<std::vector<double>> kmeans_plus_plus(const Context&, const Matrix<const double>&,
-                                                           const Vector<const double>&, int, std::uint64_t,
-                                                           int);
+MINICLUST_INSTANTIATE(kmeans_plus_plus_restarts);
 
 }  // namespace miniclust

@@ -1,8 +1,10 @@
 #include "core/kmeans/kmeans_plus_plus_pool.hpp"
 
 #include <algorithm>
+#include <any>
 #include <cmath>
 #include <limits>
+#include <list>
 #include <numeric>
 #include <utility>
 
@@ -17,7 +19,7 @@ template <class Pass>
 void launch(const ExecSpace& exec, int items, const Pass& pass) {
   Kokkos::parallel_for(
       "miniclust::kmeans_plus_plus::pass", Teams(exec, items, on_gpu ? block : 1),
-      KOKKOS_LAMBDA(const Team& team) { pass(TeamCrew{team}, team.league_rank()); });
+      KOKKOS_LAMBDA(const Team& team) { pass(TeamThreads{team}, team.league_rank()); });
 }
 
 /// Makes the sequential decisions, on the host.
@@ -30,39 +32,29 @@ class Seeding {
         on_device_(
             pool_suits_device(static_cast<double>(pool.weights.size()), static_cast<int>(pool.dimensions))),
         state_{static_cast<int>(pool.dimensions), static_cast<int>(ceil_div(pool.weights.size(), block))},
-        odds_(state_.blocks) {
+        cumulative_(state_.blocks) {
     const std::size_t rows = std::size_t{block} * state_.blocks;
     const std::size_t width = pool.dimensions;
-    const auto carve = [&](double* memory) {
-      std::size_t size = 0;
-      for (const auto& [array, length] : {std::pair(&State::rows, rows * width),
-                                          {&State::weights, rows},
-                                          {&State::first, rows},
-                                          {&State::second, rows},
-                                          {&State::first_center, rows},
-                                          {&State::second_center, rows},
-                                          {&State::orphans, 1 + rows},
-                                          {&State::candidates, max_trials * width},
-                                          {&State::centers, ceil_div(clusters, strip) * strip * width},
-                                          {&State::losses, clusters},
-                                          {&State::sums, max_trials * odds_.size()}}) {
-        if (memory != nullptr) state_.*array = memory + size;
-        size += length;
-      }
-      return size;
-    };
-    host_.resize(carve(nullptr));
-    carve(host_.data());
+    std::vector<double> strips(rows * width);
+    std::vector<double> weights = pool.weights;
+    weights.resize(rows);
     for (std::size_t i = 0; i < rows; ++i) {
       const double* row = &pool.rows[std::min(i, pool.weights.size() - 1) * width];
-      for (std::size_t j = 0; j < width; ++j) state_.rows[state_.place(i) + j * strip] = row[j];
-      state_.first[i] = state_.second[i] = std::numeric_limits<double>::infinity();
-      if (i < pool.weights.size()) odds_[i / block] += state_.weights[i] = pool.weights[i];
+      for (std::size_t j = 0; j < width; ++j) strips[state_.place(i) + j * strip] = row[j];
+      cumulative_[i / block] += weights[i];
     }
-    std::partial_sum(odds_.begin(), odds_.end(), odds_.begin());
-    if (!on_device_) return;
-    device_ = to_device(exec, "miniclust::kmeans_plus_plus::pool", std::exchange(host_, {}));
-    carve(device_.data());
+    std::partial_sum(cumulative_.begin(), cumulative_.end(), cumulative_.begin());
+    state_.rows = own(std::move(strips));
+    state_.weights = own(std::move(weights));
+    state_.first = own(std::vector(rows, std::numeric_limits<double>::infinity()));
+    state_.second = own(std::vector(rows, std::numeric_limits<double>::infinity()));
+    state_.first_center = own(std::vector<int>(rows));
+    state_.second_center = own(std::vector<int>(rows));
+    state_.stale = own(std::vector<int>(1 + rows));
+    state_.candidates = own(std::vector<double>(max_trials * width));
+    state_.centers = own(std::vector<double>(center_values()));
+    state_.losses = own(std::vector<double>(clusters + max_trials * cumulative_.size()));
+    state_.sums = state_.losses + clusters;
   }
 
   /// Stops early once every row lies on a centre.
@@ -70,34 +62,34 @@ class Seeding {
     for (; chosen_ < clusters_ && cost() > 0; ++chosen_) {
       const int drawn = chosen_ == 0 ? 1 : std::min(trials, max_trials);
       draw(drawn);
-      adopt(drawn == 1 ? 0 : best_of(drawn), chosen_);
+      accept(drawn == 1 ? 0 : best_of(drawn), chosen_);
     }
   }
 
   /// Each attempt puts a drawn row in place of the centre that is then missed least, if that lowers the cost.
   void swap_centers(int attempts) {
-    std::vector<double> worth;  // The losses that Worth last added, until the centres change.
+    std::vector<double> removal_losses;  // The losses that RemovalLoss last added, until the centres change.
     for (; attempts > 0 && chosen_ > 1 && cost() > 0; --attempts) {
       draw(1);
-      const bool known = !worth.empty();
+      const bool known = !removal_losses.empty();
       if (!known) {
-        run(state_.blocks, Worth{state_, cost()});
-        worth = fetch(state_.losses, clusters_);
+        run(state_.blocks, RemovalLoss{state_, cost()});
+        removal_losses = fetch(state_.losses, clusters_);
       }
-      run(state_.blocks, Gain{state_, cost()});
+      run(state_.blocks, SwapGain{state_, cost()});
       std::vector<double> losses = fetch(state_.losses, clusters_ + state_.blocks);
       const double gain = std::accumulate(losses.begin() + clusters_, losses.end(), 0.0);
       losses.resize(chosen_);
-      if (known) std::ranges::transform(losses, worth, losses.begin(), std::plus());
+      if (known) std::ranges::transform(losses, removal_losses, losses.begin(), std::plus());
       const auto least = std::ranges::min_element(losses);
       if (!(*least < gain)) continue;
-      adopt(0, static_cast<int>(least - losses.begin()));
-      worth.clear();
+      accept(0, static_cast<int>(least - losses.begin()));
+      removal_losses.clear();
     }
   }
 
   [[nodiscard]] std::vector<double> centers() const {
-    const std::vector<double> strips = fetch(state_.centers, state_.losses - state_.centers);
+    const std::vector<double> strips = fetch(state_.centers, center_values());
     std::vector<double> values;
     for (int k = 0; k < chosen_; ++k)
       for (int j = 0; j < state_.dimensions; ++j) values.push_back(strips[state_.place(k) + j * strip]);
@@ -105,12 +97,25 @@ class Seeding {
   }
 
  private:
-  [[nodiscard]] double cost() const { return odds_.empty() ? 0 : odds_.back(); }
+  [[nodiscard]] double cost() const { return cumulative_.empty() ? 0 : cumulative_.back(); }
+
+  [[nodiscard]] std::size_t center_values() const {
+    return std::size_t{strip} * ceil_div(clusters_, strip) * state_.dimensions;
+  }
+
+  /// Keeps `values` where the passes run.
+  template <class T>
+  T* own(std::vector<T> values) {
+    if (!on_device_) return arrays_.emplace_back().emplace<std::vector<T>>(std::move(values)).data();
+    return arrays_.emplace_back()
+        .emplace<Vector<T>>(to_device(exec_, "miniclust::kmeans_plus_plus::pool", values))
+        .data();
+  }
 
   template <class Pass>
   void run(int items, const Pass& pass) const {
     if (on_device_) return launch(exec_, items, pass);
-    for (int item = 0; item < items; ++item) pass(Solo(), item);
+    for (int item = 0; item < items; ++item) pass(SingleThread(), item);
   }
 
   [[nodiscard]] std::vector<double> fetch(const double* values, std::size_t count) const {
@@ -118,34 +123,34 @@ class Seeding {
                       : std::vector(values, values + count);
   }
 
-  /// Draws blocks by their odds, and in each a row by its chance.
+  /// Draws blocks by their total chance, and in each a row by its chance.
   void draw(int trials) {
     Draw pass{state_, chosen_ == 0};
     for (int trial = 0; trial < trials; ++trial) {
       const double at = std::max(random_.uniform() * cost(), std::numeric_limits<double>::denorm_min());
-      const auto found = std::ranges::lower_bound(odds_, at);
-      pass.blocks[trial] = static_cast<int>(found - odds_.begin());
-      pass.left[trial] = found == odds_.begin() ? at : at - found[-1];
+      const auto found = std::ranges::lower_bound(cumulative_, at);
+      pass.blocks[trial] = static_cast<int>(found - cumulative_.begin());
+      pass.left[trial] = found == cumulative_.begin() ? at : at - found[-1];
     }
     run(trials, pass);
   }
 
   /// The candidate that leaves the least cost.
   [[nodiscard]] int best_of(int trials) const {
-    run(state_.blocks * trials, Cost{state_, trials});
-    std::vector<double> costs = fetch(state_.sums, odds_.size() * trials);
+    run(state_.blocks * trials, CandidateCost{state_, trials});
+    std::vector<double> costs = fetch(state_.sums, cumulative_.size() * trials);
     for (auto at = std::ssize(costs) - 1; at >= trials; --at) costs[at - trials] += costs[at];
     costs.resize(trials);
     return static_cast<int>(std::ranges::min_element(costs) - costs.begin());
   }
 
-  void adopt(int trial, int center) {
-    run(1, Keep{state_, trial, center});
-    run(state_.blocks, Adopt{state_, trial, center, center < chosen_});
-    if (center < chosen_) run(state_.blocks, Rehome{state_, chosen_});
-    run(state_.blocks, Total{state_});
-    odds_ = fetch(state_.sums, odds_.size());
-    std::partial_sum(odds_.begin(), odds_.end(), odds_.begin());
+  void accept(int trial, int center) {
+    run(1, StoreCenter{state_, trial, center});
+    run(state_.blocks, UpdateNearest{state_, trial, center, center < chosen_});
+    if (center < chosen_) run(state_.blocks, ReassignStale{state_, chosen_});
+    run(state_.blocks, BlockCost{state_});
+    cumulative_ = fetch(state_.sums, cumulative_.size());
+    std::partial_sum(cumulative_.begin(), cumulative_.end(), cumulative_.begin());
   }
 
   const ExecSpace& exec_;
@@ -153,26 +158,19 @@ class Seeding {
   int clusters_;
   int chosen_ = 0;
   bool on_device_;
-  State state_;  ///< Points into one of the next two.
-  std::vector<double> host_;
-  Vector<double> device_;
-  std::vector<double> odds_;  ///< Running sums of the blocks' chances.
+  State state_;
+  std::list<std::any> arrays_;      ///< What `state_` points to.
+  std::vector<double> cumulative_;  ///< Running sums of the blocks' chances.
 };
 
 }  // namespace
 }  // namespace seeding
 
-std::vector<double> seed_plainly(const ExecSpace& exec, const Pool& pool, int clusters, RandomStream random) {
+std::vector<double> seed_pool(const ExecSpace& exec, const Pool& pool, int clusters, RandomStream random,
+                              bool greedy) {
   seeding::Seeding seeding(exec, pool, clusters, random);
-  seeding.add_centers(1);
-  return seeding.centers();
-}
-
-std::vector<double> seed_greedily(const ExecSpace& exec, const Pool& pool, int clusters,
-                                  RandomStream random) {
-  seeding::Seeding seeding(exec, pool, clusters, random);
-  seeding.add_centers(2 + static_cast<int>(std::log(clusters)));
-  seeding.swap_centers(2 * clusters);
+  seeding.add_centers(greedy ? 2 + static_cast<int>(std::log(clusters)) : 1);
+  if (greedy) seeding.swap_centers(2 * clusters);
   return seeding.centers();
 }
 

@@ -17,9 +17,9 @@ struct Pool {
   std::vector<double> weights{};
 };
 
-/// Both return `clusters` distinct rows of the pool, or all if there are fewer. The plain seeding takes each
-/// draw as it comes; the greedy one takes the best of several, and then tries swaps.
-std::vector<double> seed_plainly(const ExecSpace& exec, const Pool& pool, int clusters, RandomStream random);
-std::vector<double> seed_greedily(const ExecSpace& exec, const Pool& pool, int clusters, RandomStream random);
+/// Returns `clusters` distinct rows of the pool, or all if there are fewer. The plain seeding takes each draw
+/// as it comes; the `greedy` one takes the best of several, and then tries swaps.
+std::vector<double> seed_pool(const ExecSpace& exec, const Pool& pool, int clusters, RandomStream random,
+                              bool greedy);
 
 }  // namespace miniclust

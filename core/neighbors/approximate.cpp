@@ -1,10 +1,8 @@
-#include "core/neighbors/approximate.hpp"
+#include "core/neighbors/neighbor_graph.hpp"
 
 #include <algorithm>
 #include <cmath>
 
-#include "core/neighbors/buckets.hpp"
-#include "core/neighbors/remote_search.hpp"
 #include "core/portable/random.hpp"
 
 namespace miniclust {
@@ -34,20 +32,17 @@ Real choose_slack(const Context& context, const SearchTree<Real>& tree, const Se
   const auto neighbors = exact.neighbors;
   const auto distances = exact.distances;
   const int k = neighbors.extent_int(1) - 1;
-  const auto needs =
-      make_vector<Real>(context.exec, "miniclust::neighbors::needs", ceil_div(queries.extent(0), 2) * k);
-  Kokkos::parallel_for(
-      "miniclust::neighbors::needed_slack", range(context.exec, needs.size()),
+  const auto needs = tabulate<Real>(
+      context.exec, "miniclust::neighbors::needed_slack", ceil_div(queries.extent(0), 2) * k,
       KOKKOS_LAMBDA(std::int64_t item) {
         const std::int64_t query = item / k * 2;
         const LocalId point = neighbors(query, 1 + item % k);
-        needs(item) = -1;
-        if (point < 0 || point >= tree.size) return;
+        if (point < 0 || point >= tree.size) return Real{-1};
         const int leaf = point / leaf_size;
         const Real* low = &tree.boxes(leaf / fan_out, leaf % fan_out);
-        needs(item) = box_distance(&queries(query, 0), queries.extent_int(1), low, low + tree.width * fan_out,
-                                   fan_out) /
-                      distances(query, k);
+        return box_distance(&queries(query, 0), queries.extent_int(1), low, low + tree.width * fan_out,
+                            fan_out) /
+               distances(query, k);
       });
   std::vector<Real> all = context.comm.all_gather(to_host(context.exec, needs));
   std::erase_if(all, [](Real need) { return !(need >= 0); });
@@ -132,9 +127,6 @@ NeighborGraph<Real> find_approximate_neighbors(const Context& context, const Poi
   return graph;
 }
 
-template NeighborGraph<float> find_approximate_neighbors(const Context&, const PointSet<float>&, int,
-                                                         StageRecord&, double);
-template NeighborGraph<double> find_approximate_neighbors(const Context&, const PointSet<double>&, int,
-                                                          StageRecord&, double);
+MINICLUST_INSTANTIATE(find_approximate_neighbors);
 
 }  // namespace miniclust

@@ -1,11 +1,11 @@
-#include "core/neighbors/buckets.hpp"
+#include "core/neighbors/search.hpp"
 
 #include <cmath>
 #include <limits>
 
+#include "core/portable/packs.hpp"
 #include "core/portable/random.hpp"
 #include "core/portable/select.hpp"
-#include "core/portable/simd.hpp"
 #include "core/portable/sort.hpp"
 
 namespace miniclust {
@@ -64,8 +64,7 @@ Matrix<Real> draw_directions(const ExecSpace& exec, const Matrix<const Real>& po
         const Real* pivot =
             &points(buckets.order(first + RandomStream(round, item, buckets.count).bits() % size), 0);
         const Real* center = &centers(bucket, 0);
-        Real squared = 0;
-        for (int j = 0; j < width; ++j) squared += (pivot[j] - center[j]) * (pivot[j] - center[j]);
+        const Real squared = squared_distance(width, pivot, center);
         const Real scale = squared > 0 ? 1 / Kokkos::sqrt(squared) : 0;
         Real* direction = &directions(bucket, item % max_parts);
         Real offset = item % max_parts < parts ? 0 : -std::numeric_limits<Real>::infinity();
@@ -89,21 +88,13 @@ void split_buckets(const ExecSpace& exec, const Matrix<const Real>& points, int 
   const auto numbers = buckets.numbers;
   Kokkos::parallel_for(
       "miniclust::buckets::split", range(exec, order.size()), KOKKOS_LAMBDA(std::int64_t i) {
-        constexpr int packs = max_parts / pack_width<Real>;
-        const auto* table =
-            static_cast<const Real*>(__builtin_assume_aligned(&directions(numbers(i), 0), 16));
+        using Products = Packs<Real, max_parts>;
+        const Real* table = &directions(numbers(i), 0);
         const Real* point = &points(order(i), 0);
-        Pack<Real> sums[packs];
-        MINICLUST_UNROLL
-        for (int p = 0; p < packs; ++p) sums[p] = load_pack(table + width * max_parts + p * pack_width<Real>);
-        for (int j = 0; j < width; ++j, table += max_parts) {
-          MINICLUST_UNROLL
-          for (int p = 0; p < packs; ++p)
-            sums[p] = Kokkos::fma(Pack<Real>(point[j]), load_pack(table + p * pack_width<Real>), sums[p]);
-        }
-        Real products[max_parts];
-        MINICLUST_UNROLL
-        for (int p = 0; p < packs; ++p) store_pack(sums[p], products + p * pack_width<Real>);
+        auto sums = Products::load(table + width * max_parts);
+        for (int j = 0; j < width; ++j, table += max_parts)
+          sums = sums.add_product(Products::filled(point[j]), Products::load(table));
+        const auto products = sums.values();
         int best = 0;
         Real greatest = products[0];
         MINICLUST_UNROLL
@@ -191,9 +182,6 @@ void search_buckets(const ExecSpace& exec, const Search<Real>& search, const Vec
   merge_lists<Real>(exec, found, order, rows, search);
 }
 
-template void search_buckets(const ExecSpace&, const Search<float>&, const Vector<const GlobalId>&, int,
-                             StageRecord&);
-template void search_buckets(const ExecSpace&, const Search<double>&, const Vector<const GlobalId>&, int,
-                             StageRecord&);
+MINICLUST_INSTANTIATE(search_buckets);
 
 }  // namespace miniclust

@@ -5,7 +5,6 @@
 #include "core/neighbors/limits.hpp"
 #include "core/neighbors/point_set.hpp"
 #include "core/neighbors/search.hpp"
-#include "core/parallel/halo.hpp"
 
 namespace miniclust {
 
@@ -28,5 +27,24 @@ NeighborGraph<Real> find_neighbors(const Context& context, const PointSet<Real>&
 template <class Real>
 NeighborGraph<Real> find_nearest(const Context& context, const PointSet<Real>& set,
                                  const Matrix<const Real>& queries, int k, StageRecord& work);
+
+/// As find_neighbors, but a box is opened only within a share of the radius. In many dimensions
+/// nearly every box touches a query's ball, yet the neighbours lie in the nearest few. An exact search
+/// of one sample steers the search to a recall of 96%, and another sample gives the graph's `recall`.
+/// If the exact search takes over `costly` distances a query, rounds of random buckets replace the walk of a
+/// rank's own tree. Which neighbours are missed depends on the ranks and threads.
+template <class Real>
+NeighborGraph<Real> find_approximate_neighbors(const Context& context, const PointSet<Real>& set, int k,
+                                               StageRecord& work, double costly = 2e5);
+
+/// The input rows of the vertices in `graph.neighbors`, in its shape; -1 for `no_neighbor`.
+template <class Real>
+Matrix<GlobalId> neighbor_rows(const Context& context, const PointSet<Real>& set,
+                               const NeighborGraph<Real>& graph);
+
+/// The graph from what `set.to_rows` makes of its neighbor_rows and its distances, on any number of ranks.
+template <class Real>
+NeighborGraph<Real> graph_from_rows(const Context& context, const PointSet<Real>& set,
+                                    const Matrix<GlobalId>& neighbors, const Matrix<Real>& distances);
 
 }  // namespace miniclust

@@ -13,13 +13,14 @@
 
 namespace miniclust::detail {
 
-/// A GPU hides the reads that a second pass spares, and loses more at the end of one more launch.
-inline constexpr bool defers_strays = !on_gpu;
 /// In place of the first neighbour of a query that is left to the second pass.
-inline constexpr LocalId stray_mark = -2;
+inline constexpr LocalId deferred_mark = -2;
 
-/// `Width` is the tree's width, or 0 where it is known only at run time.
-template <class Real, int Width>
+/// `Width` is the tree's width, or 0 where it is known only at run time. A `cooperative` walk is written for
+/// the many lanes of a GPU's team, though one can run it. The other is faster for a lone thread, and leaves
+/// outliers to a second pass: a GPU hides the reads which that spares, and loses more at the end of one more
+/// launch.
+template <class Real, int Width, bool cooperative>
 class PacketWalk {
  public:
   /// Coordinates from one query to the next in scratch memory, which lets a GPU load 16 bytes at a time.
@@ -31,19 +32,20 @@ class PacketWalk {
     return (k + 1) * (sizeof(Real) + sizeof(LocalId)) * packet_size + 64;
   }
 
-  /// `strays` is empty in the first pass, and lists the queries of the second.
+  /// `outliers` is empty in the first pass, and lists the queries of the second.
   KOKKOS_FORCEINLINE_FUNCTION PacketWalk(const Team& team, const SearchTree<Real>& tree,
-                                         const Search<Real>& search, const Vector<const LocalId>& strays,
+                                         const Search<Real>& search, const Vector<const LocalId>& outliers,
                                          std::int64_t packet, int list_level)
       : team_(team),
         tree_(tree),
         search_(search),
-        strays_(strays),
+        outliers_(outliers),
         lane_(search_lanes == 1 ? 0 : team.team_rank()),
         k_(search.neighbors.extent_int(1)),
         first_(packet * search.packet_queries),
         count_(static_cast<int>(Kokkos::min<std::int64_t>(
-            search.packet_queries, (strays.size() > 0 ? strays.size() : search.queries.extent(0)) - first_))),
+            search.packet_queries,
+            (outliers.size() > 0 ? outliers.size() : search.queries.extent(0)) - first_))),
         state_(*static_cast<State*>(team.team_scratch(0).get_shmem_aligned(sizeof(State), alignof(State)))),
         distances_(static_cast<Real*>(
             team.team_scratch(list_level)
@@ -58,7 +60,7 @@ class PacketWalk {
     if (seeded) seed_radii(home);
     if constexpr (has_norms) choose_filter();
     clear_lists();
-    if (defers_strays && seeded && search_.spans.size() == 0) active &= ~put_off_strays();
+    if (!cooperative && seeded && search_.spans.size() == 0) active &= ~defer_outliers();
     walk(home, active);
     for (int item = lane_; item < count_ * k_; item += search_lanes) {
       const int place = item % k_ * packet_size + item / k_;
@@ -84,7 +86,7 @@ class PacketWalk {
   using Values = Pack<Real>;
   static constexpr Real infinity = std::numeric_limits<Real>::infinity();
   static constexpr int span = team_span<Real>;
-  using Filter = LeafFilter<Real, Width>;
+  using Filter = LeafFilter<Real, Width, cooperative>;
   static constexpr bool has_norms = Filter::has_norms;
 
   struct alignas(64) State {
@@ -94,11 +96,11 @@ class PacketWalk {
   };
 
   [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION bool second_pass() const {
-    return defers_strays && strays_.size() > 0;
+    return !cooperative && outliers_.size() > 0;
   }
 
   [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION std::int64_t row(int q) const {
-    return second_pass() ? strays_(first_ + q) : first_ + q;
+    return second_pass() ? outliers_(first_ + q) : first_ + q;
   }
 
   KOKKOS_FORCEINLINE_FUNCTION void synchronize() const {
@@ -139,7 +141,7 @@ class PacketWalk {
   /// of minima finds that without branches, and spares most insertions.
   KOKKOS_FORCEINLINE_FUNCTION void seed_radii(int home) {
     clear_lists();
-    using Tile = Columns<Real, Width, leaf_size>;
+    using Tile = TeamTile<Real, Width, leaf_size, cooperative>;
     const Tile tile(&tree_.tiles(home, 0), lane_);
     Real* lists = distances_ + lane_ * pack_width<Real>;
     for (int q = 0; q < count_; ++q) {
@@ -163,25 +165,25 @@ class PacketWalk {
 
   /// A query with three times the packet's typical squared radius would have many leaves read for itself
   /// alone. It waits for a second pass, in a packet of its like.
-  KOKKOS_FORCEINLINE_FUNCTION QueryMask put_off_strays() {
+  KOKKOS_FORCEINLINE_FUNCTION QueryMask defer_outliers() {
     int sum = 0;
     for (int q = lane_; q < count_; q += search_lanes)
       sum += static_cast<int>(log_spacing(state_.filter.radii[q]));
     team_.team_reduce(Kokkos::Sum<int>(sum));
-    QueryMask strays = 0;
+    QueryMask outliers = 0;
     for (int q = lane_; q < count_; q += search_lanes) {
       if (log_spacing(state_.filter.radii[q]) - sum / count_ <= log_spacing(3.0) - log_spacing(1.0)) continue;
-      strays |= QueryMask{1} << q;
-      neighbors_[q] = stray_mark;
+      outliers |= QueryMask{1} << q;
+      neighbors_[q] = deferred_mark;
       distances_[q] = state_.filter.radii[q];
     }
-    team_.team_reduce(Kokkos::BOr<QueryMask>(strays));
-    return strays;
+    team_.team_reduce(Kokkos::BOr<QueryMask>(outliers));
+    return outliers;
   }
 
   /// Finds which of the `active` queries need each child of a node.
   KOKKOS_FORCEINLINE_FUNCTION void test_children(int level, int node, QueryMask active) {
-    using Corners = Columns<Real, Width, fan_out>;
+    using Corners = TeamTile<Real, Width, fan_out, cooperative>;
     const Real* box = &tree_.boxes(tree_.first_node[level] + node, 0);
     const Corners low(box, lane_);
     const Corners high(box + width() * fan_out, lane_);
@@ -224,7 +226,7 @@ class PacketWalk {
                                     : state_.filter.template mark_hits<false>(*this, points, active);
     synchronize();
     // Now lanes are queries. A lone thread saw every hit and need not look at the others.
-    if constexpr (search_lanes > 1) {
+    if constexpr (cooperative) {
       for (int q = lane_; q < count_; q += search_lanes) take_hits(q, leaf, points);
     } else {
       for_each_bit(with_hits, [&](int q) { take_hits(q, leaf, points); });
@@ -247,17 +249,13 @@ class PacketWalk {
       const int place = Kokkos::Experimental::countr_zero_builtin(hits);
       const LocalId point = leaf * leaf_size + place;
       if (point >= tree_.size || point == self) continue;
-      Real distance = 0;
-      MINICLUST_UNROLL
-      for (int j = 0; j < dimensions; ++j) {
-        const Real gap = coordinates[j] - points[j * leaf_size + place];
-        distance = Kokkos::fma(gap, gap, distance);
-      }
+      const Real distance =
+          add_squared_distance<true>(Real{0}, dimensions, coordinates, 1, points + place, leaf_size);
       insert_neighbor(distances_ + q, neighbors_ + q, k_, packet_size, distance, point,
                       [&](LocalId i) { return tree_.rows(i); });
     }
     state_.filter.radii[q] = lesser(state_.filter.radii[q], distances_[(k_ - 1) * packet_size + q]);
-    if (has_norms && by_products_) state_.filter.set_bar(q, width());
+    if (has_norms && by_products_) state_.filter.set_threshold(q, width());
   }
 
   /// Depth first. Children are taken in the order of their number XOR that of home's ancestor,
@@ -295,7 +293,7 @@ class PacketWalk {
   const Team& team_;
   const SearchTree<Real>& tree_;
   const Search<Real>& search_;
-  const Vector<const LocalId>& strays_;
+  const Vector<const LocalId>& outliers_;
   const int lane_;
   const int k_;
   const std::int64_t first_;

@@ -82,7 +82,6 @@ PointSet<Real> make_point_set(const Context& context, Matrix<const Real> points)
   return set;
 }
 
-template PointSet<float> make_point_set(const Context&, Matrix<const float>);
-template PointSet<double> make_point_set(const Context&, Matrix<const double>);
+MINICLUST_INSTANTIATE(make_point_set);
 
 }  // namespace miniclust

@@ -1,4 +1,4 @@
-#include "core/neighbors/remote_search.hpp"
+#include "core/neighbors/search.hpp"
 
 #include <algorithm>
 
@@ -34,14 +34,10 @@ template <class Real>
 Vector<LocalId> queries_reaching(const ExecSpace& exec, const Search<Real>& search, const Real* box) {
   const int width = search.queries.extent_int(1);
   const int last = search.distances.extent_int(1) - 1;
-  const auto reaches =
-      make_vector<std::uint8_t>(exec, "miniclust::neighbors::reaches", search.queries.extent(0));
-  Kokkos::parallel_for(
-      "miniclust::neighbors::reach", range(exec, reaches.size()), KOKKOS_LAMBDA(std::int64_t i) {
-        reaches(i) = box_distance(&search.queries(i, 0), width, box, box + width, 1) <=
-                             search.slack * search.distances(i, last)
-                         ? 1
-                         : 0;
+  const auto reaches = tabulate<std::uint8_t>(
+      exec, "miniclust::neighbors::reaches", search.queries.extent(0), KOKKOS_LAMBDA(std::int64_t i) {
+        return box_distance(&search.queries(i, 0), width, box, box + width, 1) <=
+               search.slack * search.distances(i, last);
       });
   return select_indices(
       exec, "miniclust::neighbors::reaching", reaches.size(),
@@ -62,14 +58,12 @@ Vector<Candidate<Real>> answer(const ExecSpace& exec, const SearchTree<Real>& tr
   const auto found = select_indices(
       exec, "miniclust::neighbors::found", neighbors.size(),
       KOKKOS_LAMBDA(std::int64_t i) { return neighbors.data()[i] != no_neighbor; });
-  const auto reply = make_vector<Candidate<Real>>(exec, "miniclust::neighbors::reply", found.size());
   const auto rows = tree.rows;
-  Kokkos::parallel_for(
-      "miniclust::neighbors::reply", range(exec, found.size()), KOKKOS_LAMBDA(std::int64_t i) {
+  return tabulate<Candidate<Real>>(
+      exec, "miniclust::neighbors::reply", found.size(), KOKKOS_LAMBDA(std::int64_t i) {
         const LocalId point = neighbors.data()[found(i)];
-        reply(i) = {first_vertex + point, rows(point), distances.data()[found(i)], found(i) / k};
+        return Candidate<Real>{first_vertex + point, rows(point), distances.data()[found(i)], found(i) / k};
       });
-  return reply;
 }
 
 /// Every candidate received so far. Until the halo is built, list entry `tree.size + i` means the i-th.
@@ -130,23 +124,23 @@ Halo link_candidates(const Context& context, LocalId owned, const Vector<LocalId
 }
 
 /// Sends `mine` to `to` and returns the count that `from` sent. A negative rank is skipped.
-std::int64_t swap_counts(const Communicator& comm, int to, std::int64_t mine, int from) {
+std::int64_t swap_counts(const Context& context, int to, std::int64_t mine, int from) {
   std::int64_t theirs = 0;
-  Transfer transfer(comm);
-  if (from >= 0) transfer.receive(from, &theirs, sizeof theirs);
-  if (to >= 0) transfer.send(to, &mine, sizeof mine);
-  transfer.wait();
+  Messages messages(context, /*staged=*/false);
+  if (from >= 0) messages.receive(from, &theirs, sizeof theirs);
+  if (to >= 0) messages.send(to, &mine, sizeof mine);
+  messages.wait();
   return theirs;
 }
 
-/// One step of the ring: this rank asks `helper` and answers `client`.
+/// One step of the ring: this rank asks `server` and answers `client`.
 template <class Real>
 struct Exchange {
   const Context& context;
   const SearchTree<Real>& tree;
   const Search<Real>& search;
   GlobalId first_vertex;
-  int helper;
+  int server;
   int client;
   Vector<const LocalId> asked;
   std::int64_t to_answer;
@@ -165,8 +159,8 @@ struct Exchange {
                       Messages(context)};
     batch.messages.receive(client, batch.points);
     batch.messages.receive(client, batch.radii);
-    batch.messages.send(helper, batch.sent_points);
-    batch.messages.send(helper, batch.sent_radii);
+    batch.messages.send(server, batch.sent_points);
+    batch.messages.send(server, batch.sent_radii);
     return batch;
   }
 
@@ -178,12 +172,12 @@ struct Exchange {
       next.messages.wait();
       const Batch<Real> batch = std::exchange(next, post(first + batch_size));
       const auto reply = answer(context.exec, tree, batch, search, first_vertex, work);
-      const std::int64_t coming = swap_counts(context.comm, batch.radii.size() > 0 ? client : -1,
-                                              reply.size(), batch.asked.size() > 0 ? helper : -1);
+      const std::int64_t coming = swap_counts(context, batch.radii.size() > 0 ? client : -1, reply.size(),
+                                              batch.asked.size() > 0 ? server : -1);
       const auto candidates =
           make_vector<Candidate<Real>>(context.exec, "miniclust::neighbors::reply", coming);
       Messages replies(context);
-      replies.receive(helper, candidates);
+      replies.receive(server, candidates);
       replies.send(client, reply);
       replies.wait();
       merge(context.exec, tree, search, batch.asked, candidates, received);
@@ -208,22 +202,19 @@ Halo search_other_ranks(const Context& context, const SearchTree<Real>& tree, co
   for (int step = 1; step < ranks; ++step) {
     // +1, -1, +2, -2, ...: ranks of near numbers are near in space, and shrink the radii most.
     const int shift = step % 2 == 1 ? (step + 1) / 2 : ranks - step / 2;
-    const int helper = (comm.rank() + shift) % ranks;
+    const int server = (comm.rank() + shift) % ranks;
     const int client = (comm.rank() + ranks - shift) % ranks;
     Vector<LocalId> asked;
-    if (offsets[helper + 1] > offsets[helper])
-      asked = queries_reaching(context.exec, search, boxes.data() + std::size_t{2} * width * helper);
-    const std::int64_t to_answer = swap_counts(comm, helper, asked.size(), client);
+    if (offsets[server + 1] > offsets[server])
+      asked = queries_reaching(context.exec, search, boxes.data() + std::size_t{2} * width * server);
+    const std::int64_t to_answer = swap_counts(context, server, asked.size(), client);
     work.counts["queries_sent"] += static_cast<double>(asked.size());
-    Exchange<Real>{context, tree, search, offsets[comm.rank()], helper, client, asked, to_answer}.run(
+    Exchange<Real>{context, tree, search, offsets[comm.rank()], server, client, asked, to_answer}.run(
         received, work);
   }
   return link_candidates(context, tree.size, flat(search.neighbors), std::exchange(received, {}));
 }
 
-template Halo search_other_ranks(const Context&, const SearchTree<float>&, const Search<float>&,
-                                 StageRecord&);
-template Halo search_other_ranks(const Context&, const SearchTree<double>&, const Search<double>&,
-                                 StageRecord&);
+MINICLUST_INSTANTIATE(search_other_ranks);
 
 }  // namespace miniclust

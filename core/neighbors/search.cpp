@@ -13,9 +13,8 @@ template <class Real>
 Vector<int> find_homes(const ExecSpace& exec, const SearchTree<Real>& tree, const Matrix<const Real>& queries,
                        int packet_size) {
   const std::int64_t count = queries.extent(0);
-  const auto homes = make_vector<int>(exec, "miniclust::neighbors::homes", ceil_div(count, packet_size));
-  Kokkos::parallel_for(
-      "miniclust::neighbors::find_homes", range(exec, homes.size()), KOKKOS_LAMBDA(std::int64_t packet) {
+  return tabulate<int>(
+      exec, "miniclust::neighbors::homes", ceil_div(count, packet_size), KOKKOS_LAMBDA(std::int64_t packet) {
         const Real* query = &queries(Kokkos::min(packet * packet_size + packet_size / 2, count - 1), 0);
         int node = 0;
         for (int level = tree.levels - 1; level >= 0; --level) {
@@ -31,10 +30,12 @@ Vector<int> find_homes(const ExecSpace& exec, const SearchTree<Real>& tree, cons
           }
           node = node * fan_out + nearest;
         }
-        homes(packet) = node;
+        return node;
       });
-  return homes;
 }
+
+/// The one width at which a CPU compiles the cooperative walk.
+constexpr int tested_width = least_width_with_norms;
 
 template <class Real>
 struct Launch {
@@ -42,14 +43,14 @@ struct Launch {
   Search<Real> search;
   Vector<const int> homes;
   Vector<std::int64_t> counts;  ///< Leaf visits, query-leaf pairs, query-node pairs.
-  Vector<const LocalId> strays{};
+  Vector<const LocalId> outliers{};
   std::int64_t first_packet = 0;
   int packets = 0;
 };
 
-template <class Real, int Width>
+template <class Real, int Width, bool cooperative = on_gpu>
 void walk_packets(const ExecSpace& exec, const Launch<Real>& launch) {
-  using Walk = detail::PacketWalk<Real, Width>;
+  using Walk = detail::PacketWalk<Real, Width, cooperative>;
   const std::size_t list_bytes = Walk::list_bytes(launch.search.neighbors.extent_int(1));
   const int list_level = Walk::state_bytes() + list_bytes <= 32'000 ? 0 : 1;
   Kokkos::TeamPolicy<ExecSpace, Kokkos::Schedule<Kokkos::Dynamic>> policy(exec, launch.packets,
@@ -60,7 +61,7 @@ void walk_packets(const ExecSpace& exec, const Launch<Real>& launch) {
   Kokkos::parallel_for(
       "miniclust::neighbors::search", policy, KOKKOS_LAMBDA(const Team& team) {
         const std::int64_t packet = launch.first_packet + team.league_rank();
-        Walk walk(team, launch.tree, launch.search, launch.strays, packet, list_level);
+        Walk walk(team, launch.tree, launch.search, launch.outliers, packet, list_level);
         walk.run(launch.homes.size() == 0 ? static_cast<int>(packet) : launch.homes(packet));
         if (team.team_rank() > 0) return;
         Kokkos::atomic_add(&launch.counts(0), walk.leaf_visits);
@@ -85,7 +86,10 @@ void walk_all(const ExecSpace& exec, Launch<Real>& launch, std::int64_t queries,
   const std::int64_t per_launch = on_gpu ? 1 << 18 : 2048 * std::int64_t{exec.concurrency()};
   for (launch.first_packet = 0; launch.first_packet < packets; launch.first_packet += per_launch) {
     launch.packets = static_cast<int>(std::min(per_launch, packets - launch.first_packet));
-    walk_at_tree_width(exec, launch);
+    if (!on_gpu && launch.search.cooperative && launch.tree.width == tested_width)
+      walk_packets<Real, tested_width, true>(exec, launch);
+    else
+      walk_at_tree_width(exec, launch);
     exec.fence("miniclust::neighbors::search");
     if (observer != nullptr)
       observer->progress(static_cast<double>(launch.first_packet + launch.packets) /
@@ -95,21 +99,19 @@ void walk_all(const ExecSpace& exec, Launch<Real>& launch, std::int64_t queries,
 
 /// The second pass, for the tree's points that lie far from the others in their leaves.
 template <class Real>
-void walk_strays(const ExecSpace& exec, Launch<Real>& launch) {
+void walk_outliers(const ExecSpace& exec, Launch<Real>& launch) {
   const auto neighbors = launch.search.neighbors;
-  const auto strays = select_indices(
-      exec, "miniclust::neighbors::strays", neighbors.extent(0),
-      KOKKOS_LAMBDA(std::int64_t v) { return neighbors(v, 0) == detail::stray_mark; });
-  if (strays.size() == 0) return;
-  const auto count = static_cast<std::int64_t>(strays.size());
+  const auto outliers = select_indices(
+      exec, "miniclust::neighbors::outliers", neighbors.extent(0),
+      KOKKOS_LAMBDA(std::int64_t v) { return neighbors(v, 0) == detail::deferred_mark; });
+  if (outliers.size() == 0) return;
+  const auto count = static_cast<std::int64_t>(outliers.size());
   constexpr int size = detail::packet_size;
-  const auto homes = make_vector<int>(exec, "miniclust::neighbors::homes", ceil_div(count, size));
-  Kokkos::parallel_for(
-      "miniclust::neighbors::stray_homes", range(exec, homes.size()), KOKKOS_LAMBDA(std::int64_t packet) {
-        homes(packet) = strays(Kokkos::min(packet * size + size / 2, count - 1)) / leaf_size;
+  launch.homes = tabulate<int>(
+      exec, "miniclust::neighbors::homes", ceil_div(count, size), KOKKOS_LAMBDA(std::int64_t packet) {
+        return outliers(Kokkos::min(packet * size + size / 2, count - 1)) / leaf_size;
       });
-  launch.strays = strays;
-  launch.homes = homes;
+  launch.outliers = outliers;
   walk_all(exec, launch, count, nullptr);
 }
 
@@ -127,8 +129,7 @@ void search_tree(const ExecSpace& exec, const SearchTree<Real>& tree, const Sear
       tree, search, {}, make_filled<std::int64_t>(exec, "miniclust::neighbors::counts", 3, 0)};
   if (!search.own_points) launch.homes = find_homes(exec, tree, search.queries, search.packet_queries);
   walk_all(exec, launch, search.queries.extent(0), observer);
-  if constexpr (detail::defers_strays)
-    if (search.own_points) walk_strays(exec, launch);
+  if (!on_gpu && search.own_points) walk_outliers(exec, launch);
 
   // A dimension costs an FMA for a wide point, a subtraction more for a narrow one, and two clamps more for a
   // box.
@@ -144,9 +145,6 @@ void search_tree(const ExecSpace& exec, const SearchTree<Real>& tree, const Sear
                                     search.neighbors.size() * (sizeof(Real) + sizeof(LocalId)));
 }
 
-template void search_tree(const ExecSpace&, const SearchTree<float>&, const Search<float>&, StageRecord&,
-                          Observer*);
-template void search_tree(const ExecSpace&, const SearchTree<double>&, const Search<double>&, StageRecord&,
-                          Observer*);
+MINICLUST_INSTANTIATE(search_tree);
 
 }  // namespace miniclust

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/neighbors/search_tree.hpp"
-#include "core/parallel/observer.hpp"
+#include "core/parallel/halo.hpp"
 
 namespace miniclust {
 
@@ -20,6 +20,8 @@ struct Search {
   Matrix<Real> distances{};        ///< (queries, k) Squared.
   /// (packets, 2) If given, a packet is compared with the leaves in its half-open span, and with no others.
   Matrix<const int> spans{};
+  /// Whether to take the GPU's form of the walk. A CPU can run it too, for tests, on 6 to 8 columns.
+  bool cooperative = on_gpu;
 
   void make_lists(const ExecSpace& exec, int k) {
     neighbors = make_matrix<LocalId>(exec, "miniclust::neighbors::graph", queries.extent(0), k);
@@ -31,11 +33,9 @@ struct Search {
 template <class Real>
 Vector<Real> radii_of(const ExecSpace& exec, const Matrix<Real>& distances,
                       const Vector<const LocalId>& queries) {
-  const auto radii = make_vector<Real>(exec, "miniclust::neighbors::radii", queries.size());
-  Kokkos::parallel_for(
-      "miniclust::neighbors::radii", range(exec, queries.size()),
-      KOKKOS_LAMBDA(std::int64_t i) { radii(i) = distances(queries(i), distances.extent(1) - 1); });
-  return radii;
+  return tabulate<Real>(
+      exec, "miniclust::neighbors::radii", queries.size(),
+      KOKKOS_LAMBDA(std::int64_t i) { return distances(queries(i), distances.extent(1) - 1); });
 }
 
 /// Finds the exact k nearest points, ties going to the lower row, and adds the counted work to `work`.
@@ -63,5 +63,19 @@ KOKKOS_FORCEINLINE_FUNCTION void insert_neighbor(Real* distances, LocalId* neigh
   distances[place] = distance;
   neighbors[place] = point;
 }
+
+/// Deals this rank's points into random buckets of nearby points, compares all pairs in each, and adds what
+/// is nearer to the lists of `search`, whose queries are those points. Round 0 starts the lists, and each
+/// round has other buckets.
+template <class Real>
+void search_buckets(const ExecSpace& exec, const Search<Real>& search, const Vector<const GlobalId>& rows,
+                    int round, StageRecord& work);
+
+/// Completes `search`, which holds the neighbours in this rank's tree, with those in the other ranks'
+/// trees. A query goes only to ranks whose boxes its radius reaches. Afterwards `search.neighbors`
+/// holds slots of the returned halo.
+template <class Real>
+Halo search_other_ranks(const Context& context, const SearchTree<Real>& tree, const Search<Real>& search,
+                        StageRecord& work);
 
 }  // namespace miniclust

@@ -110,15 +110,8 @@ std::vector<Real> bounding_box(const ExecSpace& exec, const SearchTree<Real>& tr
   return box;
 }
 
-template SearchTree<float> build_leaves(const ExecSpace&, const Matrix<const float>&,
-                                        const Vector<const GlobalId>&);
-template SearchTree<double> build_leaves(const ExecSpace&, const Matrix<const double>&,
-                                         const Vector<const GlobalId>&);
-template SearchTree<float> build_search_tree(const ExecSpace&, const Matrix<const float>&,
-                                             const Vector<const GlobalId>&);
-template SearchTree<double> build_search_tree(const ExecSpace&, const Matrix<const double>&,
-                                              const Vector<const GlobalId>&);
-template std::vector<float> bounding_box(const ExecSpace&, const SearchTree<float>&, int);
-template std::vector<double> bounding_box(const ExecSpace&, const SearchTree<double>&, int);
+MINICLUST_INSTANTIATE(build_leaves);
+MINICLUST_INSTANTIATE(build_search_tree);
+MINICLUST_INSTANTIATE(bounding_box);
 
 }  // namespace miniclust

@@ -94,9 +94,6 @@ void sort_into_tree_order(const ExecSpace& exec, const Matrix<const Real>& point
   }
 }
 
-template void sort_into_tree_order(const ExecSpace&, const Matrix<const float>&, const Vector<LocalId>&,
-                                   bool);
-template void sort_into_tree_order(const ExecSpace&, const Matrix<const double>&, const Vector<LocalId>&,
-                                   bool);
+MINICLUST_INSTANTIATE(sort_into_tree_order);
 
 }  // namespace miniclust

@@ -8,7 +8,7 @@
 
 namespace miniclust {
 
-/// A sum of up to 2^35 finite doubles that is the same in any order and grouping, and unlike a FixedPoint
+/// A sum of up to 2^35 finite doubles that is the same in any order and grouping, and unlike a Quantizer
 /// needs no bound. Terms are cut into digits at fixed binary places, and each place is added up alone. Three
 /// places are kept, from the highest that any term reaches: at least 56 bits of the largest term.
 class alignas(16) OrderFreeSum {

@@ -64,8 +64,7 @@ Bounds find_bounds_within(const Context& context, const Matrix<const Real>& poin
         lower_atomically(least(column), low);
         lower_atomically(least(width + column), -high);
       });
-  std::vector<Real> values = to_host(exec, least);
-  context.comm.all_reduce(std::span(values), Combine::min);
+  const std::vector<Real> values = all_reduce_to_host(context, least, Combine::min);
   Bounds bounds;
   for (int j = 0; j < width; ++j) {
     bounds.low.push_back(values[j]);
@@ -106,11 +105,8 @@ Matrix<Real> apply_scaling(const ExecSpace& exec, const Matrix<const Real>& poin
   return scaled;
 }
 
-template Bounds find_bounds(const Context&, const Matrix<const float>&);
-template Bounds find_bounds(const Context&, const Matrix<const double>&);
-template Bounds find_bounds_within(const Context&, const Matrix<const float>&, const Bounds&);
-template Bounds find_bounds_within(const Context&, const Matrix<const double>&, const Bounds&);
-template Matrix<float> apply_scaling(const ExecSpace&, const Matrix<const float>&, const Scaling&);
-template Matrix<double> apply_scaling(const ExecSpace&, const Matrix<const double>&, const Scaling&);
+MINICLUST_INSTANTIATE(find_bounds);
+MINICLUST_INSTANTIATE(find_bounds_within);
+MINICLUST_INSTANTIATE(apply_scaling);
 
 }  // namespace miniclust

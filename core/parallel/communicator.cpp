@@ -5,7 +5,7 @@
 #include <numeric>
 #include <stdexcept>
 
-#include "core/parallel/transfer.hpp"
+#include "core/parallel/requests.hpp"
 #include "core/portable/errors.hpp"
 
 namespace miniclust {

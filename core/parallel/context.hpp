@@ -23,13 +23,19 @@ struct Context {
   std::shared_ptr<Observer> observer;
 };
 
-/// Combines a contiguous device view over all ranks, in place.
+/// A contiguous device view, combined over all ranks, on the host.
 template <class View>
-void all_reduce(const Context& context, const View& values, Combine how) {
-  if (context.comm.size() == 1) return;
+auto all_reduce_to_host(const Context& context, const View& values, Combine how) {
   auto host = to_host(context.exec, values);
   context.comm.all_reduce(std::span(host), how);
-  copy_to_device(context.exec, host.data(), values);
+  return host;
+}
+
+/// The same in place.
+template <class View>
+void all_reduce(const Context& context, const View& values, Combine how) {
+  if (context.comm.size() > 1)
+    copy_to_device(context.exec, all_reduce_to_host(context, values, how).data(), values);
 }
 
 }  // namespace miniclust

@@ -1,7 +1,6 @@
 #include "core/parallel/halo.hpp"
 
 #include <algorithm>
-#include <stdexcept>
 #include <utility>
 
 #include "core/portable/sort.hpp"
@@ -11,8 +10,7 @@ namespace {
 
 /// The distinct values of `ids`, rising. Reorders `ids`.
 Vector<GlobalId> sort_distinct(const ExecSpace& exec, const Vector<GlobalId>& ids) {
-  sort_by_key(exec, Vector<std::uint64_t>(reinterpret_cast<std::uint64_t*>(ids.data()), ids.size()),
-              make_filled<LocalId>(exec, "miniclust::halo::unused", ids.size(), 0));
+  sort_by_key(exec, Vector<std::uint64_t>(reinterpret_cast<std::uint64_t*>(ids.data()), ids.size()));
   return gather(exec, "miniclust::halo::ghost_ids", ids,
                 select_indices(
                     exec, "miniclust::halo::distinct", ids.size(),
@@ -31,10 +29,10 @@ Vector<GlobalId> find_ghosts(const ExecSpace& exec, GlobalId first, GlobalId end
         exec, "miniclust::halo::foreign", part.size(),
         KOKKOS_LAMBDA(std::int64_t i) { return part(i) >= 0 && (part(i) < first || part(i) >= end); });
     const std::size_t known = ghosts.size();
-    if (known + places.size() > INT32_MAX) throw std::length_error("too many ghosts; use more ranks");
     const auto all = make_vector<GlobalId>(exec, "miniclust::halo::foreign", known + places.size());
     copy(exec, head(all, known), std::exchange(ghosts, {}));
     gather_into(exec, part, places, Vector<GlobalId>(all.data() + known, places.size()));
+    if (all.size() > INT32_MAX) return all;  // Too many to sort; the caller refuses them on every rank.
     ghosts = sort_distinct(exec, all);
   }
   return ghosts;
@@ -54,23 +52,10 @@ void assign_slots(const ExecSpace& exec, GlobalId first, LocalId owned, const Ve
       });
 }
 
-Vector<int> find_owners(const ExecSpace& exec, const std::vector<GlobalId>& offsets,
-                        const Vector<const GlobalId>& ids) {
-  const auto starts = to_device(exec, "miniclust::halo::starts", offsets);
-  const auto owners = make_vector<int>(exec, "miniclust::halo::owners", ids.size());
-  Kokkos::parallel_for(
-      "miniclust::halo::owners", range(exec, ids.size()), KOKKOS_LAMBDA(std::int64_t i) {
-        owners(i) = find_interval(starts.data(), starts.extent_int(0) - 1, ids(i));
-      });
-  return owners;
-}
-
 Vector<LocalId> to_local(const ExecSpace& exec, const Vector<const GlobalId>& ids, GlobalId first) {
-  const auto local = make_vector<LocalId>(exec, "miniclust::halo::requested", ids.size());
-  Kokkos::parallel_for(
-      "miniclust::halo::to_local", range(exec, ids.size()),
-      KOKKOS_LAMBDA(std::int64_t i) { local(i) = static_cast<LocalId>(ids(i) - first); });
-  return local;
+  return tabulate<LocalId>(
+      exec, "miniclust::halo::requested", ids.size(),
+      KOKKOS_LAMBDA(std::int64_t i) { return ids(i) - first; });
 }
 
 }  // namespace
@@ -85,7 +70,7 @@ Halo::Halo(const Context& context, std::size_t owned, const Vector<const GlobalI
   check_local_count(context.comm, owned_ + static_cast<GlobalId>(ghost_ids_.size()));
   assign_slots(context.exec, first_, owned_, ghost_ids_, wanted, slots);
   if (context.comm.size() == 1) return;
-  router_ = Router(context, find_owners(context.exec, offsets, ghost_ids_));
+  router_ = route_to_owners(context, offsets, ghost_ids_);
   requested_ = to_local(context.exec, router_.forward(context, ghost_ids_), first_);
 }
 

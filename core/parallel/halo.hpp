@@ -27,6 +27,17 @@ class Halo {
   /// (ghosts) Their global numbers, rising.
   [[nodiscard]] Vector<const GlobalId> ghost_ids() const { return ghost_ids_; }
 
+  /// The global number of each slot, for use in kernels.
+  struct Numbers {
+    GlobalId first;
+    LocalId owned;
+    Vector<const GlobalId> ghosts;
+    KOKKOS_FUNCTION GlobalId operator()(std::int64_t slot) const {
+      return slot < owned ? first + slot : ghosts(slot - owned);
+    }
+  };
+  [[nodiscard]] Numbers numbers() const { return {first_, owned_, ghost_ids_}; }
+
   /// Sets each ghost's row of `values` to its owner's.
   template <class View>
   void pull(const Context& context, const View& values) const {
@@ -40,7 +51,7 @@ class Halo {
   [[nodiscard]] View with_ghosts(const Context& context, const View& values) const {
     if (context.comm.size() == 1) return values;
     const auto all = make_like(context.exec, "miniclust::halo::with_ghosts", values, slots());
-    copy(context.exec, head(flat(all), values.size()), flat(values));
+    copy(context.exec, all, values);
     pull(context, all);
     return all;
   }
@@ -48,6 +59,13 @@ class Halo {
   /// Combines each ghost's value into its owner's. T is a signed integer, float or double.
   template <class T>
   void push(const Context& context, const Vector<T>& values, Combine how) const;
+
+  /// The same, after which the ghosts have their owners' values too.
+  template <class T>
+  void combine(const Context& context, const Vector<T>& values, Combine how) const {
+    push(context, values, how);
+    pull(context, values);
+  }
 
  private:
   template <class View>
@@ -63,5 +81,14 @@ class Halo {
   Router router_;              ///< From ghosts to their owners.
   Vector<LocalId> requested_;  ///< The owned item that each arriving ghost stands for.
 };
+
+/// The rows numbered `wanted` of an array that is dealt out over the ranks in blocks. None may be negative.
+template <class View>
+auto fetch_rows(const Context& context, const View& values, const Vector<const GlobalId>& wanted) {
+  if (context.comm.size() == 1) return gather(context.exec, "miniclust::halo::fetched", values, wanted);
+  const auto slots = make_vector<LocalId>(context.exec, "miniclust::halo::slots", wanted.size());
+  const Halo halo(context, values.extent(0), wanted, slots);
+  return gather(context.exec, "miniclust::halo::fetched", halo.with_ghosts(context, values), slots);
+}
 
 }  // namespace miniclust

@@ -1,9 +1,8 @@
 #include "core/parallel/messages.hpp"
 
-namespace miniclust {
+#include "core/parallel/requests.hpp"
 
-Messages::Messages(const Context& context)
-    : exec_(context.exec), staged_(on_gpu && !context.comm.gpu_aware()), transfer_(context.comm) {}
+namespace miniclust {
 
 void Messages::send(int destination, const void* data, std::size_t bytes) {
   if (bytes == 0) return;
@@ -11,7 +10,12 @@ void Messages::send(int destination, const void* data, std::size_t bytes) {
   if (staged_)
     data = outgoing_.emplace_back(to_host(exec_, Vector<const char>(static_cast<const char*>(data), bytes)))
                .data();
-  transfer_.send(destination, data, bytes);
+  for_each_piece(bytes, max_message_bytes, [&](std::size_t first, int count) {
+    check_mpi(MPI_Isend(static_cast<const std::byte*>(data) + first, count, MPI_BYTE, destination, 0,
+                        comm_.raw(), &requests_.emplace_back()),
+              "MPI_Isend");
+  });
+  if (destination != comm_.rank()) comm_.count_sent(bytes);
 }
 
 void Messages::receive(int source, void* data, std::size_t bytes) {
@@ -20,11 +24,15 @@ void Messages::receive(int source, void* data, std::size_t bytes) {
   if (staged_)
     data = incoming_.emplace_back(std::vector<char>(bytes), Vector<char>(static_cast<char*>(data), bytes))
                .first.data();
-  transfer_.receive(source, data, bytes);
+  for_each_piece(bytes, max_message_bytes, [&](std::size_t first, int count) {
+    check_mpi(MPI_Irecv(static_cast<std::byte*>(data) + first, count, MPI_BYTE, source, 0, comm_.raw(),
+                        &requests_.emplace_back()),
+              "MPI_Irecv");
+  });
 }
 
 void Messages::wait() {
-  transfer_.wait();
+  for (MPI_Request& request : std::exchange(requests_, {})) complete(request);
   for (const auto& [host, device] : incoming_) copy_to_device(exec_, host.data(), device);
   outgoing_.clear();
   incoming_.clear();

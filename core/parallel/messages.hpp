@@ -6,14 +6,18 @@
 #include <vector>
 
 #include "core/parallel/context.hpp"
-#include "core/parallel/transfer.hpp"
 
 namespace miniclust {
 
-/// A Transfer of device memory, staged through the host unless MPI can read the device.
+/// A set of messages in flight, of any length. Messages between two ranks match in the order posted; an empty
+/// one is not sent. Buffers must live until wait() returns.
 class Messages {
  public:
-  explicit Messages(const Context& context);
+  /// With `staged`, buffers are device memory that is copied through the host. Without, MPI reads them
+  /// itself.
+  Messages(const Context& context, bool staged) : exec_(context.exec), comm_(context.comm), staged_(staged) {}
+  /// For device memory.
+  explicit Messages(const Context& context) : Messages(context, on_gpu && !context.comm.gpu_aware()) {}
 
   void send(int destination, const void* data, std::size_t bytes);
   void receive(int source, void* data, std::size_t bytes);
@@ -31,8 +35,9 @@ class Messages {
 
  private:
   ExecSpace exec_;
+  Communicator comm_;
   bool staged_;
-  Transfer transfer_;
+  std::vector<MPI_Request> requests_;
   std::list<std::vector<char>> outgoing_;
   std::list<std::pair<std::vector<char>, Vector<char>>> incoming_;
 };

@@ -136,21 +136,18 @@ Vector<int> partition_points(const Context& context, const Matrix<const Real>& p
   const int ranks = context.comm.size();
   const auto cuts = to_device(exec, "miniclust::partition::cuts",
                               place_cuts(context.comm, draw_sample(context, points), width));
-  const auto owners = make_vector<int>(exec, "miniclust::partition::owners", points.extent(0));
-  Kokkos::parallel_for(
-      "miniclust::partition::assign", range(exec, points.extent(0)), KOKKOS_LAMBDA(std::int64_t i) {
+  return tabulate<int>(
+      exec, "miniclust::partition::owners", points.extent(0), KOKKOS_LAMBDA(std::int64_t i) {
         const std::uint64_t hash = hash_row(&points(i, 0), width);
         int begin = 0;
         for (int end = ranks; end - begin > 1;) {
           const int middle = (begin + end) / 2;
           (cut_key(points(i, cuts(middle).axis), hash) < cuts(middle).key ? end : begin) = middle;
         }
-        owners(i) = begin;
+        return begin;
       });
-  return owners;
 }
 
-template Vector<int> partition_points(const Context&, const Matrix<const float>&);
-template Vector<int> partition_points(const Context&, const Matrix<const double>&);
+MINICLUST_INSTANTIATE(partition_points);
 
 }  // namespace miniclust

@@ -14,10 +14,9 @@ namespace {
 std::vector<GlobalId> group_by_destination(const ExecSpace& exec, const Vector<const int>& destinations,
                                            int ranks, const Vector<LocalId>& order) {
   const std::int64_t count = destinations.size();
-  const auto keys = make_vector<std::uint64_t>(exec, "miniclust::router::keys", count);
-  Kokkos::parallel_for(
-      "miniclust::router::keys", range(exec, count),
-      KOKKOS_LAMBDA(std::int64_t i) { keys(i) = static_cast<std::uint64_t>(destinations(i)) << 33U | i; });
+  const auto keys = tabulate<std::uint64_t>(
+      exec, "miniclust::router::keys", count,
+      KOKKOS_LAMBDA(std::int64_t i) { return static_cast<std::uint64_t>(destinations(i)) << 33U | i; });
   sort_by_key(exec, keys, order);
   const auto counts = make_filled<GlobalId>(exec, "miniclust::router::counts", ranks, 0);
   Kokkos::parallel_for(
@@ -49,15 +48,28 @@ void Router::exchange(const Context& context, const void* outgoing, const std::v
                       void* incoming, const std::vector<GlobalId>& receive_starts, std::size_t row_bytes) {
   Messages messages(context);
   const int ranks = context.comm.size();
-  for (int step = 0; step < ranks; ++step) {
-    const int source = (context.comm.rank() + ranks - step) % ranks;
-    const int destination = (context.comm.rank() + step) % ranks;
+  const int self = context.comm.rank();
+  const std::size_t kept = (send_starts[self + 1] - send_starts[self]) * row_bytes;
+  copy(context.exec, Vector<char>(static_cast<char*>(incoming) + receive_starts[self] * row_bytes, kept),
+       Vector<const char>(static_cast<const char*>(outgoing) + send_starts[self] * row_bytes, kept));
+  for (int step = 1; step < ranks; ++step) {
+    const int source = (self + ranks - step) % ranks;
+    const int destination = (self + step) % ranks;
     messages.receive(source, static_cast<char*>(incoming) + receive_starts[source] * row_bytes,
                      (receive_starts[source + 1] - receive_starts[source]) * row_bytes);
     messages.send(destination, static_cast<const char*>(outgoing) + send_starts[destination] * row_bytes,
                   (send_starts[destination + 1] - send_starts[destination]) * row_bytes);
   }
   messages.wait();
+}
+
+Router route_to_owners(const Context& context, const std::vector<GlobalId>& offsets,
+                       const Vector<const GlobalId>& ids) {
+  const auto starts = to_device(context.exec, "miniclust::router::offsets", offsets);
+  return {context, tabulate<int>(
+                       context.exec, "miniclust::router::owners", ids.size(), KOKKOS_LAMBDA(std::int64_t i) {
+                         return find_interval(starts.data(), starts.extent_int(0) - 1, ids(i));
+                       })};
 }
 
 void check_local_count(const Communicator& comm, GlobalId count) {

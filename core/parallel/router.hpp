@@ -57,6 +57,11 @@ class Router {
   std::vector<GlobalId> receive_starts_{0};
 };
 
+/// Sends an item for each of `ids` to its owner, where rank r owns the numbers from `offsets[r]` to
+/// `offsets[r + 1]`.
+Router route_to_owners(const Context& context, const std::vector<GlobalId>& offsets,
+                       const Vector<const GlobalId>& ids);
+
 /// Throws InputError on every rank if any is to hold more items than a LocalId can number.
 void check_local_count(const Communicator& comm, GlobalId count);
 

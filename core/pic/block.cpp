@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "core/parallel/stage.hpp"
-#include "core/pic/checkpoint.hpp"
+#include "core/pic/iteration.hpp"
 #include "core/pic/subspace.hpp"
 
 namespace miniclust {
@@ -171,8 +171,7 @@ Iterated<Real> iterate_block(const Context& context, const Affinity<Real>& affin
   const auto offer_checkpoint = [&] {
     if (!context.observer->checkpoint_due()) return;
     const auto saved = [&](const Matrix<Real>& vectors) {
-      const std::pair<std::int64_t, std::int64_t> owned(0, affinity.owned());
-      return save_vectors<Real>(context.exec, to_rows, Kokkos::subview(vectors, owned, Kokkos::ALL));
+      return to_row_array(context.exec, to_rows(head(vectors, affinity.owned())));
     };
     context.observer->save_checkpoint({{{"progress", progress.stored()}},
                                        {{"vectors", saved(space.vectors)},
@@ -192,9 +191,6 @@ Iterated<Real> iterate_block(const Context& context, const Affinity<Real>& affin
   return result;
 }
 
-template Iterated<float> iterate_block(const Context&, const Affinity<float>&, const ToRows<float>&,
-                                       const PicParams&);
-template Iterated<double> iterate_block(const Context&, const Affinity<double>&, const ToRows<double>&,
-                                        const PicParams&);
+MINICLUST_INSTANTIATE(iterate_block);
 
 }  // namespace miniclust

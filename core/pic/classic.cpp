@@ -5,7 +5,7 @@
 
 #include "core/numerics/order_free_sum.hpp"
 #include "core/parallel/stage.hpp"
-#include "core/pic/checkpoint.hpp"
+#include "core/pic/iteration.hpp"
 #include "core/portable/random.hpp"
 
 namespace miniclust {
@@ -16,7 +16,7 @@ constexpr double default_tolerance_times_n = 1e-5;
 constexpr std::uint64_t start_draws = 0x91c1;
 
 /// The rows of A that a vertex stands for, or 0 if it takes no part.
-struct Presence {
+struct RowCounts {
   Vector<const double> degree;
   Vector<const GlobalId> copies;
 
@@ -27,15 +27,15 @@ struct Presence {
 
 /// The count of rows that take part, and the mean of `values` over them.
 template <class T>
-std::array<double, 2> count_and_mean(const Context& context, const Presence& presence,
+std::array<double, 2> count_and_mean(const Context& context, const RowCounts& row_counts,
                                      const Vector<T>& values) {
   double count = 0;
   OrderFreeSum total;
   Kokkos::parallel_reduce(
-      "miniclust::classic::sum", range(context.exec, presence.degree.size()),
+      "miniclust::classic::sum", range(context.exec, row_counts.degree.size()),
       KOKKOS_LAMBDA(std::int64_t v, double& rows, OrderFreeSum& sum) {
-        rows += presence(v);
-        sum += presence(v) * values(v);
+        rows += row_counts(v);
+        sum += row_counts(v) * values(v);
       },
       count, total);
   count = context.comm.sum(count);
@@ -47,37 +47,36 @@ std::array<double, 2> count_and_mean(const Context& context, const Presence& pre
 template <class Real>
 double start(const Context& context, const Affinity<Real>& affinity, const PicParams& params,
              const Vector<Real>& u, const Vector<Real>& delta) {
-  const Presence presence{affinity.degree, affinity.copies};
+  const RowCounts row_counts{affinity.degree, affinity.copies};
   Vector<double> values = affinity.degree;
   if (params.start == PicStart::random) {
-    values = make_vector<double>(context.exec, "miniclust::classic::random", affinity.owned());
     const auto keys = affinity.keys;
     const std::uint64_t seed = params.seed;
-    Kokkos::parallel_for(
-        "miniclust::classic::draw", range(context.exec, keys.size()),
-        KOKKOS_LAMBDA(std::int64_t v) { values(v) = RandomStream(seed, keys(v), start_draws).uniform(); });
+    values = tabulate<double>(
+        context.exec, "miniclust::classic::random", keys.size(),
+        KOKKOS_LAMBDA(std::int64_t v) { return RandomStream(seed, keys(v), start_draws).uniform(); });
   }
-  const auto totals = count_and_mean(context, presence, values);
+  const auto totals = count_and_mean(context, row_counts, values);
   const double mean = totals[1];
   Kokkos::parallel_for(
       "miniclust::classic::start", range(context.exec, affinity.owned()), KOKKOS_LAMBDA(std::int64_t v) {
-        u(v) = presence(v) > 0 ? static_cast<Real>(values(v) / mean - 1) : 0;
-        delta(v) = presence(v) > 0 ? 1 + u(v) : 0;
+        u(v) = row_counts(v) > 0 ? static_cast<Real>(values(v) / mean - 1) : 0;
+        delta(v) = row_counts(v) > 0 ? 1 + u(v) : 0;
       });
   return totals[0];
 }
 
 /// Lines 9 to 12, given `product` = W u. Returns the largest |delta' - delta|, in units of the mean.
 template <class Real>
-double update(const Context& context, const Presence& presence, const Vector<Real>& product,
+double update(const Context& context, const RowCounts& row_counts, const Vector<Real>& product,
               const Vector<Real>& u, const Vector<Real>& delta) {
-  const double mean = count_and_mean(context, presence, product)[1];
+  const double mean = count_and_mean(context, row_counts, product)[1];
   Real largest = 0;
   Kokkos::parallel_reduce(
-      "miniclust::classic::update", range(context.exec, presence.degree.size()),
+      "miniclust::classic::update", range(context.exec, row_counts.degree.size()),
       KOKKOS_LAMBDA(std::int64_t v, Real& most) {
         const Real next =
-            presence.degree(v) > 0 ? static_cast<Real>((product(v) - mean) * (1 / (1 + mean))) : 0;
+            row_counts.degree(v) > 0 ? static_cast<Real>((product(v) - mean) * (1 / (1 + mean))) : 0;
         const Real change = Kokkos::abs(next - u(v));
         most = Kokkos::max(most, Kokkos::abs(change - delta(v)));
         u(v) = next;
@@ -99,8 +98,7 @@ Iterated<Real> iterate_classic(const Context& context, const Affinity<Real>& aff
   const auto product = make_vector<Real>(exec, "miniclust::classic::product", affinity.owned());
   const double rows = Kokkos::max(1.0, start(context, affinity, params, flat(vectors), flat(delta)));
   Iterated<Real> result;
-  result.vectors =
-      Kokkos::subview(vectors, std::pair<std::int64_t, std::int64_t>(0, affinity.owned()), Kokkos::ALL);
+  result.vectors = head(vectors, affinity.owned());
   result.mean = 1 / rows;
   result.converged = false;
   if (const Snapshot* snapshot = restored_iteration(context)) {
@@ -115,8 +113,8 @@ Iterated<Real> iterate_classic(const Context& context, const Affinity<Real>& aff
   while (!result.converged && result.products < most) {
     if (stage.record.iterations > 0 && context.observer->checkpoint_due())
       context.observer->save_checkpoint({{{"products", {static_cast<double>(result.products)}}},
-                                         {{"vectors", save_vectors(exec, to_rows, result.vectors)},
-                                          {"delta", save_vectors(exec, to_rows, delta)}}});
+                                         {{"vectors", to_row_array(exec, to_rows(result.vectors))},
+                                          {"delta", to_row_array(exec, to_rows(delta))}}});
     affinity.multiply(context, flat(vectors), product);
     result.converged =
         update(context, {affinity.degree, affinity.copies}, product, flat(vectors), flat(delta)) <= tolerance;
@@ -129,9 +127,6 @@ Iterated<Real> iterate_classic(const Context& context, const Affinity<Real>& aff
   return result;
 }
 
-template Iterated<float> iterate_classic(const Context&, const Affinity<float>&, const ToRows<float>&,
-                                         const PicParams&);
-template Iterated<double> iterate_classic(const Context&, const Affinity<double>&, const ToRows<double>&,
-                                          const PicParams&);
+MINICLUST_INSTANTIATE(iterate_classic);
 
 }  // namespace miniclust

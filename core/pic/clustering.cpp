@@ -6,12 +6,11 @@
 #include "core/graph/labels.hpp"
 #include "core/numerics/scaling.hpp"
 #include "core/parallel/stage.hpp"
-#include "core/pic/cosine_affinity.hpp"
+#include "core/pic/dense_affinity.hpp"
 #include "core/pic/edge_list.hpp"
 #include "core/pic/embedding.hpp"
 #include "core/pic/nearest_rows.hpp"
 #include "core/pic/neighbor_affinity.hpp"
-#include "core/pic/rbf_affinity.hpp"
 #include "core/portable/errors.hpp"
 
 namespace miniclust {
@@ -104,28 +103,26 @@ PicResult<Real> cluster_by_neighbors(const Context& context, const Matrix<const 
   result.separated = result.separated && pieces.surplus == 0;
   if (pieces.rows_aside > 0) {
     Stage stage(context, "extend");
-    adopt_nearest_labels(context, points, set.to_rows(context, pieces.components.group), result.labels,
-                         stage.record);
+    copy_nearest_labels(context, points, set.to_rows(context, pieces.components.group), result.labels,
+                        stage.record);
   }
   return result;
 }
 
 /// Labels the rows that have no affinity to any other.
 template <class Real>
-void adopt_isolated(const Context& context, const Matrix<const Real>& points, const Vector<Label>& labels) {
-  GlobalId isolated = 0;
-  Kokkos::parallel_reduce(
-      "miniclust::pic::count_isolated", range(context.exec, labels.size()),
-      KOKKOS_LAMBDA(std::int64_t i, GlobalId& sum) { sum += labels(i) == noise_label ? 1 : 0; }, isolated);
-  isolated = context.comm.sum(isolated);
+void label_isolated(const Context& context, const Matrix<const Real>& points, const Vector<Label>& labels) {
+  const GlobalId isolated = context.comm.sum(count_where(
+      context.exec, "miniclust::pic::count_isolated", labels.size(),
+      KOKKOS_LAMBDA(std::int64_t i) { return labels(i) == noise_label; }));
   if (isolated == 0) return;
   context.observer->warn(
       concat(isolated, " rows have no affinity to any other, and join the nearest cluster"));
   Stage stage(context, "extend");
   const GlobalId first = context.comm.offsets(static_cast<GlobalId>(labels.size()))[context.comm.rank()];
-  adopt_nearest_labels(context, points,
-                       make_sequence(context.exec, "miniclust::pic::rows", labels.size(), first), labels,
-                       stage.record);
+  copy_nearest_labels(context, points,
+                      make_sequence(context.exec, "miniclust::pic::rows", labels.size(), first), labels,
+                      stage.record);
 }
 
 template <class Real>
@@ -153,7 +150,7 @@ PicResult<Real> cluster_all_rows(const Context& context, const Matrix<const Real
     result = cluster_affinity<Real>(context, std::move(affinity), to_rows, params);
     result.used.width = width;
   }
-  adopt_isolated(context, points, result.labels);
+  label_isolated(context, points, result.labels);
   return result;
 }
 
@@ -265,8 +262,7 @@ template PicResult<float> cluster_pic(const Context&, const Matrix<const float>&
                                       const PicGraphCheck&);
 template PicResult<double> cluster_pic(const Context&, const Matrix<const double>&, const PicParams&,
                                        const PicGraphCheck&);
-template PicGraph try_pic_graph(const Context&, const Matrix<const float>&, const PicParams&);
-template PicGraph try_pic_graph(const Context&, const Matrix<const double>&, const PicParams&);
+MINICLUST_INSTANTIATE(try_pic_graph);
 template PicResult<float> cluster_pic(const Context&, const EdgeList&, const PicParams&);
 template PicResult<double> cluster_pic(const Context&, const EdgeList&, const PicParams&);
 

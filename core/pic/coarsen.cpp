@@ -34,15 +34,13 @@ double mean_outflow(const Context& context, const SparseAffinity<Real>& graph) {
 template <class Real>
 Vector<GlobalId> choose_parents(const Context& context, const SparseAffinity<Real>& graph) {
   const auto nearly_cut_off = static_cast<Real>(0.2 * mean_outflow(context, graph));
-  const auto keys = with_ghosts(context, graph.halo, graph.keys);
-  const SlotNumbers number(graph.halo);
+  const auto keys = graph.halo.with_ghosts(context, graph.keys);
+  const Halo::Numbers number = graph.halo.numbers();
   const auto starts = graph.starts;
   const auto columns = graph.columns;
   const auto values = graph.values;
-  const auto parent = make_vector<GlobalId>(context.exec, "miniclust::coarsen::parent", graph.owned());
-  Kokkos::parallel_for(
-      "miniclust::coarsen::choose_parents", range(context.exec, graph.owned()),
-      KOKKOS_LAMBDA(std::int64_t v) {
+  return tabulate<GlobalId>(
+      context.exec, "miniclust::coarsen::parent", graph.owned(), KOKKOS_LAMBDA(std::int64_t v) {
         const std::uint64_t rank = mix_bits(keys(v));
         Real outflow = 0;
         Real strongest = 0;
@@ -55,9 +53,8 @@ Vector<GlobalId> choose_parents(const Context& context, const SparseAffinity<Rea
           chosen_value = values(entry);
           chosen = columns(entry);
         }
-        parent(v) = number(outflow > nearly_cut_off && 2 * chosen_value >= strongest ? chosen : v);
+        return number(outflow > nearly_cut_off && 2 * chosen_value >= strongest ? chosen : v);
       });
-  return parent;
 }
 
 template <class Real>
@@ -69,13 +66,12 @@ Arcs arcs_between(const Context& context, const SparseAffinity<Real>& graph,
   const auto columns = graph.columns;
   const auto values = graph.values;
   const auto degree = graph.degree;
-  const auto places = make_vector<LocalId>(exec, "miniclust::coarsen::places", graph.owned());
-  Kokkos::parallel_for(
-      "miniclust::coarsen::count_arcs", range(exec, graph.owned()), KOKKOS_LAMBDA(std::int64_t v) {
+  const auto places = tabulate<LocalId>(
+      exec, "miniclust::coarsen::count_arcs", graph.owned(), KOKKOS_LAMBDA(std::int64_t v) {
         LocalId count = 0;
         for (LocalId entry = starts(v); entry < starts(v + 1); ++entry)
           count += group(columns(entry)) != group(v) ? 1 : 0;
-        places(v) = count;
+        return count;
       });
   const Arcs arcs(exec, exclusive_sum(exec, places));
   Kokkos::parallel_for(
@@ -98,8 +94,7 @@ Vector<double> add_degrees(const Context& context, const Halo& halo, const Vecto
   Kokkos::parallel_for(
       "miniclust::coarsen::largest_member", range(exec, slot.size()),
       KOKKOS_LAMBDA(std::int64_t v) { raise_atomically(degree(slot(v)), member_degree(v)); });
-  halo.push(context, degree, Combine::max);
-  halo.pull(context, degree);
+  halo.combine(context, degree, Combine::max);
   const double steps = std::ldexp(1.0, 61 - std::ilogb(members));
   const auto units = make_filled<std::int64_t>(exec, "miniclust::coarsen::units", halo.slots(), 0);
   Kokkos::parallel_for(

@@ -1,6 +1,6 @@
-#include "core/pic/cosine_affinity.hpp"
+#include "core/pic/dense_affinity.hpp"
 
-#include "core/pic/tall.hpp"
+#include "core/pic/dense_products.hpp"
 #include "core/portable/errors.hpp"
 
 namespace miniclust {
@@ -16,11 +16,9 @@ KOKKOS_INLINE_FUNCTION Real self_affinity(const Matrix<Real>& features, std::int
 
 template <class Real>
 GlobalId count_zero_rows(const ExecSpace& exec, const Matrix<Real>& features) {
-  GlobalId count = 0;
-  Kokkos::parallel_reduce(
-      "miniclust::cosine::zero_rows", range(exec, features.extent(0)),
-      KOKKOS_LAMBDA(std::int64_t i, GlobalId& sum) { sum += self_affinity(features, i) < 1 ? 1 : 0; }, count);
-  return count;
+  return count_where(
+      exec, "miniclust::cosine::zero_rows", features.extent(0),
+      KOKKOS_LAMBDA(std::int64_t i) { return self_affinity(features, i) < 1; });
 }
 
 template <class Real>
@@ -42,7 +40,7 @@ class CosineAffinity final : public DenseAffinity<Real> {
     const std::vector<GlobalId> starts = context.comm.offsets(this->slots);
     this->keys =
         make_sequence(context.exec, "miniclust::cosine::keys", this->slots, starts[context.comm.rank()]);
-    lengths_.assign(features_.extent(1), std::sqrt(static_cast<double>(starts.back()) / 2));
+    norms_.assign(features_.extent(1), std::sqrt(static_cast<double>(starts.back()) / 2));
     // A degree is a difference of sums of n terms. What is left of one that should be 0 is rounding.
     this->find_degrees(context,
                        4 * Kokkos::Experimental::epsilon_v<Real> * static_cast<double>(starts.back()));
@@ -60,15 +58,15 @@ class CosineAffinity final : public DenseAffinity<Real> {
 
  private:
   void product(const Context& context, const Matrix<Real>& x, const Matrix<Real>& y) const override {
-    const auto moments = sums_.cross_products<Real>(context, this->owned(), {features_, lengths_},
-                                                    sums_.measure<Real>(context, this->owned(), x, {}), {});
-    multiply_by_small<Real>(context.exec, this->owned(), features_, moments, y);
+    const auto moments = cross_products<Real>(context, sums_, {features_, norms_},
+                                              with_column_norms<Real>(context, sums_, x, {}), {});
+    multiply_by_small<Real>(context.exec, features_, moments, y);
     remove_diagonal(context.exec, features_, x, y);
   }
 
   Matrix<Real> features_;
-  std::vector<double> lengths_;  ///< No column of the features is longer than the first.
-  mutable RowSums sums_;
+  std::vector<double> norms_;  ///< No column of the features is longer than the first.
+  mutable PartialSums sums_;
 };
 
 }  // namespace
@@ -98,9 +96,7 @@ std::unique_ptr<Affinity<Real>> make_cosine_affinity(const Context& context,
   return std::make_unique<CosineAffinity<Real>>(context, points);
 }
 
-template Matrix<float> cosine_features(const ExecSpace&, const Matrix<const float>&);
-template Matrix<double> cosine_features(const ExecSpace&, const Matrix<const double>&);
-template std::unique_ptr<Affinity<float>> make_cosine_affinity(const Context&, const Matrix<const float>&);
-template std::unique_ptr<Affinity<double>> make_cosine_affinity(const Context&, const Matrix<const double>&);
+MINICLUST_INSTANTIATE(cosine_features);
+MINICLUST_INSTANTIATE(make_cosine_affinity);
 
 }  // namespace miniclust

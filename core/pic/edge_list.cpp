@@ -2,7 +2,6 @@
 
 #include <limits>
 
-#include "core/pic/nearest_rows.hpp"
 #include "core/portable/errors.hpp"
 
 namespace miniclust {
@@ -19,14 +18,9 @@ KOKKOS_INLINE_FUNCTION bool joins(const EdgeList& list, std::int64_t edge) {
 }
 
 double heaviest_weight(const Context& context, const EdgeList& list) {
-  double heaviest = 0;
-  Kokkos::parallel_reduce(
-      "miniclust::edge_list::heaviest", range(context.exec, list.edges.extent(0)),
-      KOKKOS_LAMBDA(std::int64_t e, double& most) {
-        most = Kokkos::max(most, joins(list, e) ? weight_of(list, e) : 0);
-      },
-      Kokkos::Max<double>(heaviest));
-  return context.comm.max(heaviest);
+  return context.comm.max(max_of<double>(
+      context.exec, "miniclust::edge_list::heaviest", list.edges.extent(0),
+      KOKKOS_LAMBDA(std::int64_t e) { return joins(list, e) ? weight_of(list, e) : 0; }));
 }
 
 void refuse_edge(const ExecSpace& exec, const EdgeList& list, GlobalId first, GlobalId edge) {

@@ -2,9 +2,9 @@
 
 #include <cmath>
 
+#include "core/kmeans/lloyd.hpp"
 #include "core/parallel/stage.hpp"
-#include "core/pic/checkpoint.hpp"
-#include "core/pic/kmeans.hpp"
+#include "core/pic/iteration.hpp"
 #include "core/portable/errors.hpp"
 
 namespace miniclust {
@@ -18,11 +18,9 @@ template <class Real>
 Matrix<Real> find_weights(const Context& context, const Affinity<Real>& affinity,
                           const ToRows<Real>& to_rows) {
   const auto degree = affinity.degree;
-  GlobalId absent = 0;
-  Kokkos::parallel_reduce(
-      "miniclust::embedding::count_absent", range(context.exec, degree.size()),
-      KOKKOS_LAMBDA(std::int64_t v, GlobalId& sum) { sum += degree(v) > 0 ? 0 : 1; }, absent);
-  absent = context.comm.sum(absent);
+  const GlobalId absent = context.comm.sum(count_where(
+      context.exec, "miniclust::embedding::count_absent", degree.size(),
+      KOKKOS_LAMBDA(std::int64_t v) { return !(degree(v) > 0); }));
   if (absent == 0) return {};
   if (absent == context.comm.sum(affinity.owned()))
     throw InputError("no two points have any affinity; raise pic.width, or use another pic.affinity");
@@ -36,11 +34,9 @@ Matrix<Real> find_weights(const Context& context, const Affinity<Real>& affinity
 /// Scales u to a largest magnitude of 1, so that k-means' squares do not vanish. Returns the old one.
 template <class Real>
 double normalize_deviations(const Context& context, const Vector<Real>& u) {
-  Real largest = 0;
-  Kokkos::parallel_reduce(
-      "miniclust::embedding::largest", range(context.exec, u.size()),
-      KOKKOS_LAMBDA(std::int64_t i, Real& most) { most = Kokkos::max(most, Kokkos::abs(u(i))); },
-      Kokkos::Max<Real>(largest));
+  Real largest = max_of<Real>(
+      context.exec, "miniclust::embedding::largest", u.size(),
+      KOKKOS_LAMBDA(std::int64_t i) { return Kokkos::abs(u(i)); });
   largest = Kokkos::max(context.comm.max(largest), Kokkos::Experimental::norm_min_v<Real>);
   Kokkos::parallel_for(
       "miniclust::embedding::normalize", range(context.exec, u.size()),
@@ -122,11 +118,7 @@ PicResult<Real> cluster_components(const Context& context, const Vector<Label>& 
   return result;
 }
 
-template PicResult<float> cluster_affinity(const Context&, std::unique_ptr<Affinity<float>>,
-                                           const ToRows<float>&, const PicParams&);
-template PicResult<double> cluster_affinity(const Context&, std::unique_ptr<Affinity<double>>,
-                                            const ToRows<double>&, const PicParams&);
-template PicResult<float> cluster_components(const Context&, const Vector<Label>&, const PicParams&);
-template PicResult<double> cluster_components(const Context&, const Vector<Label>&, const PicParams&);
+MINICLUST_INSTANTIATE(cluster_affinity);
+MINICLUST_INSTANTIATE(cluster_components);
 
 }  // namespace miniclust

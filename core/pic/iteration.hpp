@@ -4,8 +4,10 @@
 #include <string>
 #include <vector>
 
+#include "core/parallel/row_arrays.hpp"
 #include "core/pic/affinity.hpp"
 #include "core/pic/params.hpp"
+#include "core/portable/errors.hpp"
 
 namespace miniclust {
 
@@ -32,5 +34,27 @@ Iterated<Real> iterate_classic(const Context& context, const Affinity<Real>& aff
 template <class Real>
 Iterated<Real> iterate_block(const Context& context, const Affinity<Real>& affinity,
                              const ToRows<Real>& to_rows, const PicParams& params);
+
+/// Fills the owned rows of `vectors` from a checkpoint, which holds them by input row.
+template <class Real>
+void restore_vectors(const Context& context, const RowArray& array, const Affinity<Real>& affinity,
+                     const Matrix<Real>& vectors) {
+  if (array.row_bytes != vectors.extent(1) * sizeof(Real))
+    throw InputError("the checkpoint holds vectors of another count or precision than this run's");
+  copy(context.exec, vectors, fetch_rows(context, from_row_array<Real>(context.exec, array), affinity.keys));
+  context.exec.fence("miniclust::checkpoint::restored");
+}
+
+/// The observer's checkpoint, if it holds an iteration.
+inline const Snapshot* restored_iteration(const Context& context) {
+  const Snapshot* snapshot = context.observer->restored_checkpoint();
+  return snapshot != nullptr && snapshot->rows.contains("vectors") ? snapshot : nullptr;
+}
+
+/// Before the iteration there is nothing to keep, but a run that is told to stop must still stop.
+inline void offer_empty_checkpoint(const Context& context) {
+  if (restored_iteration(context) == nullptr && context.observer->checkpoint_due())
+    context.observer->save_checkpoint({});
+}
 
 }  // namespace miniclust

@@ -19,9 +19,9 @@ NearestRows<Real> find_nearest_rows(const Context& context, const Matrix<const R
 }
 
 template <class Real>
-void adopt_nearest_labels(const Context& context, const Matrix<const Real>& points,
-                          const Vector<const GlobalId>& group, const Vector<Label>& labels,
-                          StageRecord& work) {
+void copy_nearest_labels(const Context& context, const Matrix<const Real>& points,
+                         const Vector<const GlobalId>& group, const Vector<Label>& labels,
+                         StageRecord& work) {
   const ExecSpace& exec = context.exec;
   const auto lacking = select_indices(
       exec, "miniclust::nearest_rows::lacking", labels.size(),
@@ -47,8 +47,7 @@ void adopt_nearest_labels(const Context& context, const Matrix<const Real>& poin
         const GlobalId distance = ordered_bits(static_cast<float>(nearest.distances(i, 0)));
         Kokkos::atomic_min(&best(slots(i)), distance * label_values + offered(i));
       });
-  halo.push(context, best, Combine::min);
-  halo.pull(context, best);
+  halo.combine(context, best, Combine::min);
   Kokkos::parallel_for(
       "miniclust::nearest_rows::adopt", range(exec, lacking.size()), KOKKOS_LAMBDA(std::int64_t i) {
         labels(lacking(i)) = static_cast<Label>(best(slots(i)) % label_values);
@@ -74,13 +73,7 @@ Vector<LocalId> sample_rows(const Context& context, std::size_t rows, GlobalId w
       });
 }
 
-template NearestRows<float> find_nearest_rows(const Context&, const Matrix<const float>&,
-                                              const Matrix<const float>&, StageRecord&);
-template NearestRows<double> find_nearest_rows(const Context&, const Matrix<const double>&,
-                                               const Matrix<const double>&, StageRecord&);
-template void adopt_nearest_labels(const Context&, const Matrix<const float>&, const Vector<const GlobalId>&,
-                                   const Vector<Label>&, StageRecord&);
-template void adopt_nearest_labels(const Context&, const Matrix<const double>&, const Vector<const GlobalId>&,
-                                   const Vector<Label>&, StageRecord&);
+MINICLUST_INSTANTIATE(find_nearest_rows);
+MINICLUST_INSTANTIATE(copy_nearest_labels);
 
 }  // namespace miniclust

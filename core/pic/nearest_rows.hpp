@@ -6,14 +6,6 @@
 
 namespace miniclust {
 
-/// The rows numbered `wanted` of an array that is dealt out over the ranks in blocks.
-template <class View>
-auto fetch_rows(const Context& context, const View& values, const Vector<const GlobalId>& wanted) {
-  const auto slots = make_vector<LocalId>(context.exec, "miniclust::nearest_rows::slots", wanted.size());
-  const Halo halo(context, values.extent(0), wanted, slots);
-  return gather(context.exec, "miniclust::nearest_rows::fetched", halo.with_ghosts(context, values), slots);
-}
-
 template <class Real>
 struct NearestRows {
   Vector<GlobalId> rows;   ///< (queries) Numbered over all ranks' `known`.
@@ -27,9 +19,8 @@ NearestRows<Real> find_nearest_rows(const Context& context, const Matrix<const R
 /// Labels each row that has `noise_label` like the nearest row that has another. `group`
 /// gives each row a number below the row count; rows with one number follow their nearest member.
 template <class Real>
-void adopt_nearest_labels(const Context& context, const Matrix<const Real>& points,
-                          const Vector<const GlobalId>& group, const Vector<Label>& labels,
-                          StageRecord& work);
+void copy_nearest_labels(const Context& context, const Matrix<const Real>& points,
+                         const Vector<const GlobalId>& group, const Vector<Label>& labels, StageRecord& work);
 
 /// This rank's part of a sample of `wanted` rows: one at random from each of as many equal stretches of
 /// the input, so that classes stored in order are sampled in proportion.

@@ -93,7 +93,7 @@ Arcs neighbor_arcs(const Context& context, const ConnectedNeighbors<Real>& conne
   halo.pull(context, scale);
 
   const Arcs arcs(exec, exclusive_sum(exec, places));
-  const SlotNumbers number(halo);
+  const Halo::Numbers number = halo.numbers();
   const auto floor = static_cast<Real>(least_weight(halo.total()));
   Kokkos::parallel_for(
       "miniclust::neighbor_affinity::arcs", range(exec, owned), KOKKOS_LAMBDA(std::int64_t v) {
@@ -109,11 +109,7 @@ Arcs neighbor_arcs(const Context& context, const ConnectedNeighbors<Real>& conne
   return arcs;
 }
 
-template ConnectedNeighbors<float> connect_neighbors(const Context&, const PointSet<float>&, const PicParams&,
-                                                     const PicGraphCheck&);
-template ConnectedNeighbors<double> connect_neighbors(const Context&, const PointSet<double>&,
-                                                      const PicParams&, const PicGraphCheck&);
-template Arcs neighbor_arcs(const Context&, const ConnectedNeighbors<float>&);
-template Arcs neighbor_arcs(const Context&, const ConnectedNeighbors<double>&);
+MINICLUST_INSTANTIATE(connect_neighbors);
+MINICLUST_INSTANTIATE(neighbor_arcs);
 
 }  // namespace miniclust

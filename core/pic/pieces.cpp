@@ -9,8 +9,8 @@
 namespace miniclust {
 namespace {
 
-constexpr GlobalId speck_rows = 20;
-constexpr GlobalId stray_divisor = 100;
+constexpr GlobalId tiny_rows = 20;
+constexpr GlobalId minor_divisor = 100;
 
 struct Component {
   GlobalId rows;
@@ -18,7 +18,7 @@ struct Component {
   GlobalId number;
 };
 
-/// The components that are not specks, largest first, on every rank; and the size of a stray one.
+/// The components that are not tiny, largest first, on every rank; and the size of a minor one.
 std::pair<std::vector<Component>, GlobalId> list_components(const Context& context, const Halo& halo,
                                                             const Vector<const GlobalId>& rows,
                                                             const Vector<const GlobalId>& keys,
@@ -33,9 +33,9 @@ std::pair<std::vector<Component>, GlobalId> list_components(const Context& conte
         most = Kokkos::max(most, rows(i));
       },
       linked, Kokkos::Max<GlobalId>(largest));
-  const GlobalId stray =
-      std::min(context.comm.max(largest), ceil_div(context.comm.sum(linked), stray_divisor * clusters));
-  const GlobalId least = std::clamp<GlobalId>(stray, 2, speck_rows + 1);
+  const GlobalId minor =
+      std::min(context.comm.max(largest), ceil_div(context.comm.sum(linked), minor_divisor * clusters));
+  const GlobalId least = std::clamp<GlobalId>(minor, 2, tiny_rows + 1);
   const auto chosen = select_indices(
       exec, "miniclust::pieces::chosen", halo.owned(),
       KOKKOS_LAMBDA(std::int64_t i) { return rows(i) >= least; });
@@ -48,7 +48,7 @@ std::pair<std::vector<Component>, GlobalId> list_components(const Context& conte
   std::sort(all.begin(), all.end(), [](const Component& a, const Component& b) {
     return std::tie(b.rows, a.key) < std::tie(a.rows, b.key);
   });
-  return {all, stray};
+  return {all, minor};
 }
 
 }  // namespace
@@ -85,9 +85,9 @@ Pieces find_pieces(const Context& context, const Halo& halo, const Matrix<const 
   groups.push(context, rows, Combine::sum);
   groups.push(context, least_key, Combine::min);
 
-  auto [kept, stray] = list_components(context, groups, rows, least_key, clusters);
+  auto [kept, minor] = list_components(context, groups, rows, least_key, clusters);
   if (std::ssize(kept) > clusters)
-    while (kept.back().rows < stray) kept.pop_back();
+    while (kept.back().rows < minor) kept.pop_back();
   pieces.surplus = std::max<GlobalId>(0, std::ssize(kept) - clusters);
   kept.resize(kept.size() - pieces.surplus);
   pieces.kept = static_cast<int>(kept.size());

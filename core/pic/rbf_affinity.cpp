@@ -1,4 +1,4 @@
-#include "core/pic/rbf_affinity.hpp"
+#include "core/pic/dense_affinity.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -6,8 +6,9 @@
 #include "core/neighbors/neighbor_graph.hpp"
 #include "core/neighbors/tree_order.hpp"
 #include "core/parallel/stage.hpp"
-#include "core/portable/columns.hpp"
 #include "core/portable/errors.hpp"
+#include "core/portable/gpu_size.hpp"
+#include "core/portable/packs.hpp"
 #include "core/portable/power.hpp"
 #include "core/portable/sort.hpp"
 
@@ -102,6 +103,8 @@ struct TileProduct {
   static constexpr int lanes = pack_width<Real>;
   static constexpr int items_per_tile = tile / (packs * lanes);
 
+  using Targets = Packs<Real, packs * lanes>;
+
   Tiles<Real> tiles;
   const Real* x;            ///< (whole tiles, vectors) Times each source's copies; zeros in the padding.
   Real* sums;               ///< (slices, vectors, targets), zeroed.
@@ -124,16 +127,13 @@ struct TileProduct {
   /// Takes the squared differences in one dimension off the exponents, which start at the cut.
   template <bool first>
   KOKKOS_FORCEINLINE_FUNCTION static void add_axis(const Real* axis, std::int64_t target, std::int64_t source,
-                                                   Pack<Real> (&exponent)[batch][packs]) {
-    const auto& mine = read_columns<packs * lanes>(axis, target);
-    const auto& theirs = read_columns<batch>(axis, source);
+                                                   Targets (&exponent)[batch]) {
+    const Targets mine = Targets::load(axis + target);
+    const auto theirs = read_values<batch>(axis + source);
     MINICLUST_UNROLL
     for (int s = 0; s < batch; ++s) {
-      MINICLUST_UNROLL
-      for (int p = 0; p < packs; ++p) {
-        const Pack<Real> gap = load_pack(mine.at + p * lanes) - Pack<Real>(theirs.at[s]);
-        exponent[s][p] = (first ? Pack<Real>(Real{cut_exponent<Real>}) : exponent[s][p]) - gap * gap;
-      }
+      const Targets gap = mine - Targets::filled(theirs[s]);
+      exponent[s] = (first ? Targets::filled(cut_exponent<Real>) : exponent[s]) - gap * gap;
     }
   }
 
@@ -149,12 +149,12 @@ struct TileProduct {
       for (auto& pack : row) pack = zero;
     for (int step = 0; step < tile; step += batch) {
       const std::int64_t source = first + step;
-      Pack<Real> exponent[batch][packs];
+      Targets exponent[batch];
       const Real* axis = tiles.coordinates.data();
       add_axis<true>(axis, target, source, exponent);
       MINICLUST_NO_UNROLL
       for (int j = 1; j < dimensions; ++j) add_axis<false>(axis += stride, target, source, exponent);
-      const auto& values = read_columns<batch * vectors>(x, source * vectors);
+      const auto values = read_values<batch * vectors>(x + source * vectors);
       MINICLUST_UNROLL
       for (int s = 0; s < batch; ++s) {
         MINICLUST_UNROLL
@@ -162,7 +162,7 @@ struct TileProduct {
           // 2^cut times the affinity, less 1 so that it is 0 from the cut on. The abs costs nothing,
           // and shows a GPU's compiler that the power needs no check for underflow.
           Pack<Real> affinity =
-              exp2_pack<Real>(Kokkos::abs(greater(exponent[s][p], zero))) - Pack<Real>(Real{1});
+              exp2_pack<Real>(Kokkos::abs(greater(exponent[s].pack[p], zero))) - Pack<Real>(Real{1});
           if constexpr (diagonal) {
             Real others[lanes];
             for (int lane = 0; lane < lanes; ++lane)
@@ -171,7 +171,7 @@ struct TileProduct {
           }
           MINICLUST_UNROLL
           for (int v = 0; v < vectors; ++v)
-            sum[v][p] = Kokkos::fma(affinity, Pack<Real>(values.at[s * vectors + v]), sum[v][p]);
+            sum[v][p] = Kokkos::fma(affinity, Pack<Real>(values[s * vectors + v]), sum[v][p]);
         }
       }
     }
@@ -265,7 +265,7 @@ class RbfAffinity final : public DenseAffinity<Real> {
         Halo(context, std::min(total, (mine.first + mine.count) * tile) - std::min(total, mine.first * tile),
              places, work_.result_slot);
     // Few targets do not fill a GPU, so the sources are split as well, alike on any rank count.
-    constexpr std::int64_t filling_threads = on_gpu ? 1 << 18 : 64;
+    constexpr std::int64_t filling_threads = on_gpu ? gpu_filling_threads : 64;
     const std::int64_t items = work_.tiles.count() * TileProduct<Real, 1>::items_per_tile;
     work_.slices =
         static_cast<int>(std::clamp<std::int64_t>(filling_threads / items, 1, work_.tiles.count()));
@@ -316,19 +316,15 @@ double choose_rbf_width(const Context& context, const PointSet<Real>& set) {
   std::uint32_t reach = 0;
   for (std::uint32_t bit = 1U << 30U; bit >= 1U << 15U; bit /= 2) {
     const auto trial = std::bit_cast<float>(reach | bit);
-    GlobalId beyond = 0;
-    Kokkos::parallel_reduce(
-        "miniclust::rbf::count_beyond", range(context.exec, distances.extent(0)),
-        KOKKOS_LAMBDA(std::int64_t v, GlobalId& sum) { sum += distances(v, k - 1) >= trial ? 1 : 0; },
-        beyond);
+    const GlobalId beyond = count_where(
+        context.exec, "miniclust::rbf::count_beyond", distances.extent(0),
+        KOKKOS_LAMBDA(std::int64_t v) { return distances(v, k - 1) >= trial; });
     if (context.comm.sum(beyond) > set.total_vertices / rows_per_outlier) reach |= bit;
   }
   return std::sqrt(std::max(std::bit_cast<float>(reach), 1e-30F)) / widths_per_reach;
 }
 
-template std::unique_ptr<Affinity<float>> make_rbf_affinity(const Context&, const PointSet<float>&, double);
-template std::unique_ptr<Affinity<double>> make_rbf_affinity(const Context&, const PointSet<double>&, double);
-template double choose_rbf_width(const Context&, const PointSet<float>&);
-template double choose_rbf_width(const Context&, const PointSet<double>&);
+MINICLUST_INSTANTIATE(make_rbf_affinity);
+MINICLUST_INSTANTIATE(choose_rbf_width);
 
 }  // namespace miniclust

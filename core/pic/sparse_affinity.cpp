@@ -1,7 +1,7 @@
 #include "core/pic/sparse_affinity.hpp"
 
-#include "core/numerics/fixed_point.hpp"
-#include "core/portable/columns.hpp"
+#include "core/numerics/quantizer.hpp"
+#include "core/portable/packs.hpp"
 
 namespace miniclust {
 namespace {
@@ -10,21 +10,6 @@ constexpr int batch = 4;  ///< Rows are padded to a multiple of this.
 
 /// Neighbours mostly lie within so many rows, in an order that a CPU's own prefetcher does not follow.
 constexpr int rows_ahead = 384;
-
-/// Moves each arc to the rank that owns its first end.
-void send_home(const Context& context, const std::vector<GlobalId>& offsets, Arcs& arcs) {
-  const auto starts = to_device(context.exec, "miniclust::sparse_affinity::offsets", offsets);
-  const auto from = arcs.from;
-  const auto owners = make_vector<int>(context.exec, "miniclust::sparse_affinity::owners", from.size());
-  Kokkos::parallel_for(
-      "miniclust::sparse_affinity::owners", range(context.exec, from.size()), KOKKOS_LAMBDA(std::int64_t i) {
-        owners(i) = find_interval(starts.data(), starts.extent_int(0) - 1, from(i));
-      });
-  const Router router(context, owners);
-  arcs.from = router.forward(context, arcs.from);
-  arcs.to = router.forward(context, arcs.to);
-  arcs.weight = router.forward(context, arcs.weight);
-}
 
 /// The arcs, row by row, and within a row by their columns' keys and then by their own numbers.
 struct SortedArcs {
@@ -123,11 +108,11 @@ void compress(const ExecSpace& exec, const SortedArcs& arcs, const Vector<const 
   Kokkos::parallel_for(
       "miniclust::sparse_affinity::fill", range(exec, rows), KOKKOS_LAMBDA(std::int64_t row) {
         const LocalId end = arcs.ends(row);
-        const SumGrid grid = has_degree ? SumGrid(degree(row)) : SumGrid();
+        const Quantizer quantize = has_degree ? Quantizer(degree(row)) : Quantizer();
         const auto add_repeats = [&](LocalId& i) {
           double sum = 0;
           for (const LocalId target = targets(arcs.arc(i)); i < end && targets(arcs.arc(i)) == target; ++i)
-            sum += grid(weights(arcs.arc(i)));
+            sum += quantize(weights(arcs.arc(i)));
           return sum;
         };
         double total = has_degree ? degree(row) : 0;
@@ -143,13 +128,6 @@ void compress(const ExecSpace& exec, const SortedArcs& arcs, const Vector<const 
           values(place) = 0;
         }
       });
-}
-
-template <int count, class Real>
-KOKKOS_FORCEINLINE_FUNCTION void prefetch_values([[maybe_unused]] const Real* values) {
-#ifdef MINICLUST_HAS_SIMD
-  for (std::size_t at = 0; at < count; at += 64 / sizeof(Real)) __builtin_prefetch(values + at);
-#endif
 }
 
 /// L x is summed from differences between neighbours. That is exact for a constant, so eigenvalues of
@@ -175,32 +153,31 @@ void advance_columns(const ExecSpace& exec, const SparseAffinity<Real>& graph, c
         const std::int64_t threads = on_gpu ? parts : 1;
         const std::int64_t row = item / threads;
         for (std::int64_t first = item % threads * count; first < width; first += threads * count) {
-          using Part = Columns<Real, count>;
-          const auto& mine = read_columns<count>(x, row * width + first);
-          prefetch_values<count>(x + (row + rows_ahead) * width + first);
-          typename Part::Unit sum[Part::units] = {};
+          using Part = Packs<Real, count>;
+          const std::int64_t place = row * width + first;
+          const Part mine = Part::load(x + place);
+          prefetch<count>(x + place + rows_ahead * width);
+          auto sum = Part::filled(0);
           const std::int64_t end = starts[row + 1];
           for (std::int64_t entry = starts[row]; entry < end; entry += batch) {
-            const auto& column = read_columns<batch>(columns, entry);
-            const auto& value = read_columns<batch>(values, entry);
-            const auto& a = read_columns<count>(x + first, column.at[0] * width);
-            const auto& b = read_columns<count>(x + first, column.at[1] * width);
-            const auto& c = read_columns<count>(x + first, column.at[2] * width);
-            const auto& d = read_columns<count>(x + first, column.at[3] * width);
-            MINICLUST_UNROLL
-            for (int u = 0; u < Part::units; ++u)
-              sum[u] += value.at[0] * (a.unit(u) - mine.unit(u)) + value.at[1] * (b.unit(u) - mine.unit(u)) +
-                        value.at[2] * (c.unit(u) - mine.unit(u)) + value.at[3] * (d.unit(u) - mine.unit(u));
+            const auto column = read_values<batch>(columns + entry);
+            const auto value = read_values<batch>(values + entry);
+            const auto difference = [&](int i) { return Part::load(x + first + column[i] * width) - mine; };
+            const Part a = difference(0);
+            const Part b = difference(1);
+            const Part c = difference(2);
+            const Part d = difference(3);
+            sum = Part::from([&](int p) {
+              auto terms = value[0] * a.pack[p];
+              terms = terms + value[1] * b.pack[p];
+              terms = terms + value[2] * c.pack[p];
+              return sum.pack[p] + (terms + value[3] * d.pack[p]);
+            });
           }
-          const auto& velocity = read_columns<count>(velocities, row * width + first);
-          typename Part::Unit moved[Part::units];
-          MINICLUST_UNROLL
-          for (int u = 0; u < Part::units; ++u) {
-            sum[u] = velocity.unit(u) + gain * (shift * mine.unit(u) + sum[u]);
-            moved[u] = mine.unit(u) + sum[u];
-          }
-          write_columns(columns_at<count>(velocities, row * width + first), sum);
-          write_columns(columns_at<count>(next, row * width + first), moved);
+          const Part velocity =
+              Part::load(velocities + place) + Part::filled(gain) * (Part::filled(shift) * mine + sum);
+          velocity.store(velocities + place);
+          (mine + velocity).store(next + place);
         }
       });
 }
@@ -213,13 +190,18 @@ SparseAffinity<Real>::SparseAffinity(const Context& context, const Vector<const 
   this->keys = vertex_keys;
   this->degree = loop_degree;
   check_local_count(context.comm, static_cast<GlobalId>(arcs.from.size()));
-  if (context.comm.size() > 1) send_home(context, context.comm.offsets(this->owned()), arcs);
+  if (context.comm.size() > 1) {
+    const Router router = route_to_owners(context, context.comm.offsets(this->owned()), arcs.from);
+    arcs.from = router.forward(context, arcs.from);
+    arcs.to = router.forward(context, arcs.to);
+    arcs.weight = router.forward(context, arcs.weight);
+  }
   check_local_count(context.comm, static_cast<GlobalId>(arcs.to.size()) + batch * this->owned());
   const auto targets =
       make_vector<LocalId>(context.exec, "miniclust::sparse_affinity::targets", arcs.to.size());
   halo = Halo(context, this->owned(), std::exchange(arcs.to, {}), targets);
   this->slots = halo.slots();
-  const SortedArcs sorted = sort_arcs(context.exec, halo, with_ghosts(context, halo, vertex_keys),
+  const SortedArcs sorted = sort_arcs(context.exec, halo, halo.with_ghosts(context, vertex_keys),
                                       std::exchange(arcs.from, {}), targets);
   compress(context.exec, sorted, targets, arcs.weight, *this);
   mean_row = context.comm.sum(entries) / std::max<GlobalId>(1, halo.total());

@@ -49,30 +49,4 @@ class SparseAffinity final : public Affinity<Real> {
   Vector<Real> values;        ///< (padded entries) Weights over the row's degree.
 };
 
-/// The global number of the vertex in a slot of `halo`, for use in kernels.
-class SlotNumbers {
- public:
-  explicit SlotNumbers(const Halo& halo)
-      : first_(halo.first()), owned_(halo.owned()), ghosts_(halo.ghost_ids()) {}
-
-  KOKKOS_FUNCTION GlobalId operator()(std::int64_t slot) const {
-    return slot < owned_ ? first_ + slot : ghosts_(slot - owned_);
-  }
-
- private:
-  GlobalId first_;
-  LocalId owned_;
-  Vector<const GlobalId> ghosts_;
-};
-
-/// A copy of read-only `values` with the ghosts of `halo`; on one rank, `values` itself.
-template <class T>
-Vector<const T> with_ghosts(const Context& context, const Halo& halo, const Vector<const T>& values) {
-  if (context.comm.size() == 1) return values;
-  const auto all = make_vector<T>(context.exec, "miniclust::halo::with_ghosts", halo.slots());
-  copy(context.exec, head(all, values.size()), values);
-  halo.pull(context, all);
-  return all;
-}
-
 }  // namespace miniclust

@@ -60,8 +60,8 @@ void Subspace<Real>::randomize(std::uint64_t seed) {
 
 template <class Real>
 void Subspace<Real>::prolong(const CoarseLevel<Real>& level, const Matrix<Real>& coarse) {
-  const Matrix<Real> owned = Kokkos::subview(coarse, std::pair(0, level.halo.owned()), Kokkos::ALL);
-  gather_into(context_.exec, level.halo.with_ghosts(context_, owned), level.aggregate, vectors);
+  gather_into(context_.exec, level.halo.with_ghosts(context_, head(coarse, level.halo.owned())),
+              level.aggregate, vectors);
 }
 
 template <class Real>
@@ -82,26 +82,27 @@ void Subspace<Real>::filter_step(const Filter& filter, int done) {
 }
 
 template <class Real>
-Tall<Real> Subspace<Real>::measured(const Matrix<Real>& block) {
-  return sums_.measure<Real>(context_, affinity_.owned(), block, mass_);
+MatrixWithNorms<Real> Subspace<Real>::with_norms(const Matrix<Real>& block) {
+  return with_column_norms<Real>(context_, sums_, head(block, affinity_.owned()), mass_);
 }
 
 template <class Real>
-std::vector<double> Subspace<Real>::inner_products(const Tall<Real>& a, const Tall<Real>& b) {
+std::vector<double> Subspace<Real>::inner_products(const MatrixWithNorms<Real>& a,
+                                                   const MatrixWithNorms<Real>& b) {
   const auto entries = static_cast<double>(affinity_.owned() * vectors.extent(1));
   work_.flops += 2 * entries * vectors.extent_int(1);
   work_.bytes += 2 * entries * sizeof(Real);
-  return sums_.cross_products<Real>(context_, affinity_.owned(), a, b, mass_);
+  return cross_products<Real>(context_, sums_, a, b, mass_);
 }
 
 template <class Real>
 std::vector<double> Subspace<Real>::rayleigh_ritz() {
   advance(0, -1, true);  // The velocity becomes L x.
-  const Tall<Real> block = measured(vectors);
+  const MatrixWithNorms<Real> block = with_norms(vectors);
   const std::vector<double> gram = inner_products(block, block);
   const RitzPairs pairs =
-      find_ritz_pairs(gram, inner_products(block, measured(velocity)), vectors.extent_int(1));
-  multiply_by_small<Real>(context_.exec, affinity_.owned(), vectors, pairs.rotation, next_);
+      find_ritz_pairs(gram, inner_products(block, with_norms(velocity)), vectors.extent_int(1));
+  multiply_by_small<Real>(context_.exec, block.values, pairs.rotation, next_);
   std::swap(vectors, next_);
   return pairs.values;
 }
@@ -109,7 +110,8 @@ std::vector<double> Subspace<Real>::rayleigh_ritz() {
 template <class Real>
 std::vector<double> Subspace<Real>::angles_from_previous() {
   const std::vector<double> ones(vectors.extent(1), 1.0);
-  const std::vector<double> cosines = inner_products({previous, ones}, {vectors, ones});
+  const std::vector<double> cosines =
+      inner_products({head(previous, affinity_.owned()), ones}, {vectors, ones});
   std::vector<double> sines = ones;
   for (std::size_t i = 0; i < cosines.size(); ++i) sines[i % sines.size()] -= cosines[i] * cosines[i];
   for (double& sine : sines) sine = std::sqrt(Kokkos::max(sine, 0.0));

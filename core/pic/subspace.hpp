@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "core/pic/affinity.hpp"
-#include "core/pic/tall.hpp"
+#include "core/pic/dense_products.hpp"
 
 namespace miniclust {
 
@@ -49,8 +49,8 @@ class Subspace {
 
  private:
   void advance(double shift, double gain, bool from_rest);
-  Tall<Real> measured(const Matrix<Real>& block);
-  std::vector<double> inner_products(const Tall<Real>& a, const Tall<Real>& b);
+  MatrixWithNorms<Real> with_norms(const Matrix<Real>& block);
+  std::vector<double> inner_products(const MatrixWithNorms<Real>& a, const MatrixWithNorms<Real>& b);
 
   const Context& context_;
   const Affinity<Real>& affinity_;
@@ -58,7 +58,7 @@ class Subspace {
   Matrix<Real> next_;
   Vector<double> mass_;  ///< (owned) The inner product's weights, which sum to 1.
   GlobalId active_ = 0;
-  RowSums sums_;
+  PartialSums sums_;
 };
 
 }  // namespace miniclust

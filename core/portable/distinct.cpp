@@ -49,8 +49,7 @@ DistinctRows find_distinct_rows(const ExecSpace& exec, const Matrix<const T>& ro
   return {first, group};
 }
 
-template DistinctRows find_distinct_rows(const ExecSpace&, const Matrix<const float>&);
-template DistinctRows find_distinct_rows(const ExecSpace&, const Matrix<const double>&);
+MINICLUST_INSTANTIATE(find_distinct_rows);
 template DistinctRows find_distinct_rows(const ExecSpace&, const Matrix<const GlobalId>&);
 
 }  // namespace miniclust

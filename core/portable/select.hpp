@@ -1,6 +1,6 @@
 #pragma once
 
-// Compaction, prefix sums and gathers over device views.
+// Tabulation, reductions, compaction, prefix sums and gathers over device views.
 
 #include <cstdint>
 #include <string>
@@ -9,6 +9,37 @@
 #include "core/portable/views.hpp"
 
 namespace miniclust {
+
+/// The vector of `value(i)` for the i in [0, count).
+template <class T, class Value>
+Vector<T> tabulate(const ExecSpace& exec, const std::string& label, std::int64_t count, const Value& value) {
+  const Vector<T> values = make_vector<T>(exec, label, count);
+  Kokkos::parallel_for(
+      label, range(exec, count), KOKKOS_LAMBDA(std::int64_t i) { values(i) = static_cast<T>(value(i)); });
+  return values;
+}
+
+/// How many of the i in [0, count) satisfy `holds(i)`.
+template <class Holds>
+GlobalId count_where(const ExecSpace& exec, const std::string& label, std::int64_t count,
+                     const Holds& holds) {
+  GlobalId total = 0;
+  Kokkos::parallel_reduce(
+      label, range(exec, count), KOKKOS_LAMBDA(std::int64_t i, GlobalId& sum) { sum += holds(i) ? 1 : 0; },
+      total);
+  return total;
+}
+
+/// The greatest `value(i)` for the i in [0, count), or the lowest T if there are none.
+template <class T, class Value>
+T max_of(const ExecSpace& exec, const std::string& label, std::int64_t count, const Value& value) {
+  T greatest = 0;
+  Kokkos::parallel_reduce(
+      label, range(exec, count),
+      KOKKOS_LAMBDA(std::int64_t i, T& most) { most = Kokkos::max<T>(most, value(i)); },
+      Kokkos::Max<T>(greatest));
+  return greatest;
+}
 
 /// Writes the i in [0, count) for which `keep(i)` holds, in order, to the start of `chosen`, and
 /// returns how many there are. `keep` may be called twice for one i.
@@ -31,10 +62,7 @@ std::int64_t select_into(const ExecSpace& exec, const std::string& label, std::i
 template <class Index = LocalId, class Keep>
 Vector<Index> select_indices(const ExecSpace& exec, const std::string& label, std::int64_t count,
                              const Keep& keep) {
-  std::int64_t total = 0;
-  Kokkos::parallel_reduce(
-      label, range(exec, count), KOKKOS_LAMBDA(std::int64_t i, std::int64_t& sum) { sum += keep(i) ? 1 : 0; },
-      total);
+  const std::int64_t total = count_where(exec, label, count, keep);
   const Vector<Index> chosen = make_vector<Index>(exec, label, total);
   if (total > 0) select_into(exec, label, count, chosen, keep);
   return chosen;
@@ -93,11 +121,7 @@ auto gather(const ExecSpace& exec, const std::string& label, const From& from, c
 /// first, first + 1, ...
 template <class T>
 Vector<T> make_sequence(const ExecSpace& exec, const std::string& label, std::size_t count, T first = 0) {
-  const Vector<T> values = make_vector<T>(exec, label, count);
-  Kokkos::parallel_for(
-      "miniclust::select::sequence", range(exec, count),
-      KOKKOS_LAMBDA(std::int64_t i) { values(i) = first + static_cast<T>(i); });
-  return values;
+  return tabulate<T>(exec, label, count, KOKKOS_LAMBDA(std::int64_t i) { return first + i; });
 }
 
 /// The place of each index in `order`, which is a permutation.

@@ -114,14 +114,63 @@ KOKKOS_FORCEINLINE_FUNCTION Values greater(const Values& a, const Values& b) {
     return Kokkos::max(a, b);
 }
 
-/// The sum of the lanes, from the first to the last.
+/// The sum of the lanes, added in pairs.
+template <class Real, int Width = pack_width<Real>, class Values>
+KOKKOS_FORCEINLINE_FUNCTION Real sum_lanes(const Values& values) {
+#ifdef MINICLUST_HAS_SIMD
+  if constexpr (Width > 1) {
+    using Half [[gnu::vector_size(sizeof(Real) * Width / 2)]] = Real;
+    struct Halves {
+      Half low, high;
+    };
+    const auto halves = Kokkos::bit_cast<Halves>(values);
+    return sum_lanes<Real, Width / 2>(halves.low + halves.high);
+  }
+#endif
+  if constexpr (Width == 1) return Kokkos::bit_cast<Real>(values);
+}
+
+/// `values`, with 0 in the lanes from `count` on. `count` is at least 1.
 template <class Real>
-KOKKOS_FORCEINLINE_FUNCTION Real sum_lanes(const Pack<Real>& pack) {
-  Real lanes[pack_width<Real>];
-  store_pack(pack, lanes);
-  Real sum = lanes[0];
-  for (int lane = 1; lane < pack_width<Real>; ++lane) sum += lanes[lane];
+KOKKOS_FORCEINLINE_FUNCTION Pack<Real> first_lanes(const Pack<Real>& values, [[maybe_unused]] int count) {
+#ifdef MINICLUST_HAS_SIMD
+  const Pack<Real> lane([](auto index) { return static_cast<Real>(index); });
+  return choose(lane < Pack<Real>(static_cast<Real>(count)), values, Pack<Real>(Real{0}));
+#else
+  return values;
+#endif
+}
+
+/// A hint to a CPU that `count` values will be read, which may lie past the end of the data. `locality` is as
+/// for __builtin_prefetch.
+template <int count, int locality = 3, class Real>
+KOKKOS_FORCEINLINE_FUNCTION void prefetch([[maybe_unused]] const Real* values) {
+#ifdef MINICLUST_HAS_SIMD
+  for (std::size_t at = 0; at < count; at += 64 / sizeof(Real)) __builtin_prefetch(values + at, 0, locality);
+#endif
+}
+
+/// `sum` plus the squared distance from `a` to `b`, whose coordinates lie the given strides apart. With a
+/// Pack as `sum`, each lane takes the next point from `a` on. Only `fused` promises one rounding on every
+/// back end, but in the host code of a GPU build it costs a library call for each coordinate.
+template <bool fused = false, class Values, class Real, class Other>
+KOKKOS_FORCEINLINE_FUNCTION Values add_squared_distance(Values sum, int dimensions, const Real* a,
+                                                        int a_stride, const Other* b, int b_stride) {
+  for (int j = 0; j < dimensions; ++j) {
+    Values gap(Real{b[j * b_stride]});
+    if constexpr (std::is_same_v<Values, Real>)
+      gap = a[j * a_stride] - gap;
+    else
+      gap = load_pack(a + j * a_stride) - gap;
+    sum = fused ? Kokkos::fma(gap, gap, sum) : sum + gap * gap;
+  }
   return sum;
+}
+
+/// Of two points whose coordinates are contiguous.
+template <class Real>
+KOKKOS_FORCEINLINE_FUNCTION Real squared_distance(int dimensions, const Real* a, const Real* b) {
+  return add_squared_distance(Real{0}, dimensions, a, 1, b, 1);
 }
 
 }  // namespace miniclust

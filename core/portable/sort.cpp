@@ -35,7 +35,7 @@ void sort_by_digit(const ExecSpace& exec, const Vector<Key>& keys, const Vector<
         for (std::int64_t i = count * run / runs; i < count * (run + 1) / runs; ++i) {
           const LocalId place = next[(keys(i) >> shift) % digit_values]++;
           sorted_keys(place) = keys(i);
-          sorted_values(place) = values(i);
+          if (values.size() > 0) sorted_values(place) = values(i);
         }
       });
 }
@@ -48,7 +48,7 @@ void radix_sort(const ExecSpace& exec, const Vector<Key>& keys, const Vector<Loc
       KOKKOS_LAMBDA(std::int64_t i, Key& bits) { bits |= keys(i) ^ keys(0); }, Kokkos::BOr<Key>(varying));
   auto from = std::pair(keys, values);
   auto to = std::pair(make_like(exec, "miniclust::sort::keys", keys, keys.size()),
-                      make_like(exec, "miniclust::sort::values", values, keys.size()));
+                      make_like(exec, "miniclust::sort::values", values, values.size()));
   for (int shift = 0; shift < static_cast<int>(8 * sizeof(Key)); shift += digit_bits) {
     if ((varying >> shift) % digit_values == 0) continue;
     sort_by_digit(exec, from.first, from.second, to.first, to.second, shift);
@@ -84,7 +84,7 @@ template <class Key>
 void sort_each_block(const ExecSpace& exec, const Vector<Key>& keys, const Vector<LocalId>& values,
                      std::int64_t block) {
   const std::int64_t count = keys.size();
-  const auto threads = static_cast<int>(std::clamp<std::int64_t>(block / 4, 32, 512));
+  const int threads = on_gpu ? static_cast<int>(std::clamp<std::int64_t>(block / 4, 32, 512)) : 1;
   Kokkos::parallel_for(
       "miniclust::sort::blocks", Teams(exec, static_cast<int>(ceil_div(count, block)), threads),
       KOKKOS_LAMBDA(const Team& team) {
@@ -98,19 +98,15 @@ void sort_each_block(const ExecSpace& exec, const Vector<Key>& keys, const Vecto
 }  // namespace
 
 void halve_blocks(const ExecSpace& exec, const Vector<std::uint32_t>& keys, const Vector<LocalId>& values,
-                  std::int64_t block, int threads) {
+                  std::int64_t block, int threads, Sorter sorter) {
   const std::int64_t count = keys.size();
   const std::int64_t blocks = ceil_div(count, block);
-  if constexpr (on_gpu) {
-    // The sort of all keys allocates and waits, which takes longer than a team needs for a small block.
-    constexpr std::int64_t largest_team_block = 2048;
-    if (block <= largest_team_block) return sort_each_block(exec, keys, values, block);
-  }
+  // Kokkos's sort of all keys allocates and waits, which takes longer than a team needs for a small block.
+  constexpr std::int64_t largest_team_block = 2048;
+  if (sorter == Sorter::kokkos && block <= largest_team_block)
+    return sort_each_block(exec, keys, values, block);
   // One thread selects faster than a few can sort, but no faster than many.
-  if (on_gpu || 4 * blocks < threads) {
-    sort_by_key(exec, keys, values);
-    return;
-  }
+  if (sorter == Sorter::kokkos || 4 * blocks < threads) return sort_by_key(exec, keys, values, sorter);
   Kokkos::parallel_for(
       "miniclust::sort::halve", range(exec, blocks), KOKKOS_LAMBDA(std::int64_t b) {
         move_least_to_front(&keys(b * block), &values(b * block), Kokkos::min(block, count - b * block),
@@ -119,16 +115,16 @@ void halve_blocks(const ExecSpace& exec, const Vector<std::uint32_t>& keys, cons
 }
 
 template <class Key>
-void sort_by_key(const ExecSpace& exec, const Vector<Key>& keys, const Vector<LocalId>& values) {
+void sort_by_key(const ExecSpace& exec, const Vector<Key>& keys, const Vector<LocalId>& values,
+                 [[maybe_unused]] Sorter sorter) {
   if (keys.size() < 2) return;
-  // Kokkos calls the vendor's radix sort on a GPU, but has only a serial comparison sort for a CPU.
-  if constexpr (on_gpu)
-    Kokkos::Experimental::sort_by_key(exec, keys, values);
-  else
-    radix_sort(exec, keys, values);
+  if constexpr (!on_gpu)
+    if (sorter == Sorter::radix) return radix_sort(exec, keys, values);
+  if (values.size() == 0) return Kokkos::sort(exec, keys);
+  Kokkos::Experimental::sort_by_key(exec, keys, values);
 }
 
-template void sort_by_key(const ExecSpace&, const Vector<std::uint32_t>&, const Vector<LocalId>&);
-template void sort_by_key(const ExecSpace&, const Vector<std::uint64_t>&, const Vector<LocalId>&);
+template decltype(sort_by_key<std::uint32_t>) sort_by_key<std::uint32_t>;
+template decltype(sort_by_key<std::uint64_t>) sort_by_key<std::uint64_t>;
 
 }  // namespace miniclust

@@ -13,7 +13,8 @@ namespace miniclust {
 using ExecSpace = Kokkos::DefaultExecutionSpace;
 using MemorySpace = ExecSpace::memory_space;
 
-/// True on CUDA and HIP. It chooses tile sizes, never logic.
+/// True on CUDA and HIP. It chooses tile sizes and instructions. Where it would choose between two
+/// algorithms, it is only the default of a parameter, so that the CPU tests run both.
 inline constexpr bool on_gpu = !Kokkos::SpaceAccessibility<Kokkos::HostSpace, MemorySpace>::accessible ||
                                !std::is_same_v<ExecSpace, Kokkos::DefaultHostExecutionSpace>;
 
@@ -26,6 +27,11 @@ using Matrix = Kokkos::View<T**, Kokkos::LayoutRight, MemorySpace>;
 using Range = Kokkos::RangePolicy<ExecSpace, Kokkos::IndexType<std::int64_t>>;
 using Teams = Kokkos::TeamPolicy<ExecSpace>;
 using Team = Teams::member_type;
+
+/// Compiles a function template for both precisions.
+#define MINICLUST_INSTANTIATE(function)               \
+  template decltype(function<float>) function<float>; \
+  template decltype(function<double>) function<double>
 
 /// The policy for `for i in [0, count)`.
 template <class Count>
@@ -108,6 +114,12 @@ Matrix<T> as_column(const Vector<T>& vector) {
 template <class T>
 Vector<T> head(const Vector<T>& vector, std::size_t count) {
   return Kokkos::subview(vector, Kokkos::pair<std::size_t, std::size_t>(0, count));
+}
+
+/// The first `count` rows.
+template <class T>
+Matrix<T> head(const Matrix<T>& matrix, std::size_t count) {
+  return Kokkos::subview(matrix, Kokkos::pair<std::size_t, std::size_t>(0, count), Kokkos::ALL);
 }
 
 /// Copies between a contiguous view and as many elements in host memory, and waits.

@@ -3,6 +3,6 @@ target_sources(miniclust_base PRIVATE bin_groups.cpp defaults.cpp grid.cpp line_
 target_sources(
   miniclust_core
   PRIVATE assign.cpp axes.cpp checkpoint.cpp clustering.cpp contraction.cpp estimate.cpp evaluate.cpp heaviest_edges.cpp
-          kernels.cpp landscape.cpp lazy_graph.cpp mass_matrix.cpp modularity.cpp predict.cpp problem.cpp rhs.cpp
+          kernels.cpp landscape.cpp lazy_graph.cpp mass_matrix.cpp predict.cpp problem.cpp rhs.cpp
           seams.cpp solve.cpp tune.cpp unit_cube.cpp)
 add_subdirectory(streaming)

@@ -121,11 +121,7 @@ Vector<Label> assign_vertices(const Context& context, const Problem<Real>& probl
   return labels;
 }
 
-template Masses weigh_vertices(const ExecSpace&, const Problem<float>&);
-template Masses weigh_vertices(const ExecSpace&, const Problem<double>&);
-template Vector<Label> assign_vertices(const Context&, const Problem<float>&, const Vector<const float>&,
-                                       const Vector<const Label>&, const std::vector<Label>&);
-template Vector<Label> assign_vertices(const Context&, const Problem<double>&, const Vector<const double>&,
-                                       const Vector<const Label>&, const std::vector<Label>&);
+MINICLUST_INSTANTIATE(weigh_vertices);
+MINICLUST_INSTANTIATE(assign_vertices);
 
 }  // namespace miniclust

@@ -51,9 +51,7 @@ std::vector<GlobalId> sum_moments(const Context& context, const Matrix<const Rea
           team.team_barrier();
         }
       });
-  std::vector<GlobalId> totals = to_host(exec, sums);
-  context.comm.all_reduce(std::span(totals), Combine::sum);
-  return totals;
+  return all_reduce_to_host(context, sums, Combine::sum);
 }
 
 /// Eigenvalues and eigenvectors of the covariance of the `varying` columns.
@@ -133,9 +131,7 @@ Matrix<const Real> project(const ExecSpace& exec, const Matrix<const Real>& scal
   return result;
 }
 
-template Axes choose_axes(const Context&, const Matrix<const float>&, const std::vector<int>&, int, bool);
-template Axes choose_axes(const Context&, const Matrix<const double>&, const std::vector<int>&, int, bool);
-template Matrix<const float> project(const ExecSpace&, const Matrix<const float>&, const Axes&);
-template Matrix<const double> project(const ExecSpace&, const Matrix<const double>&, const Axes&);
+MINICLUST_INSTANTIATE(choose_axes);
+MINICLUST_INSTANTIATE(project);
 
 }  // namespace miniclust

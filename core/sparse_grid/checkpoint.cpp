@@ -1,24 +1,9 @@
 #include "core/sparse_grid/checkpoint.hpp"
 
-#include "core/neighbors/row_graph.hpp"
+#include "core/parallel/row_arrays.hpp"
 
 namespace miniclust {
 namespace {
-
-template <class T>
-RowArray to_row_array(const ExecSpace& exec, const Matrix<T>& values) {
-  RowArray array{values.extent(1) * sizeof(T), std::vector<std::byte>(values.size() * sizeof(T))};
-  copy_to_host(exec, values, reinterpret_cast<T*>(array.data.data()));
-  return array;
-}
-
-template <class T>
-Matrix<T> from_row_array(const ExecSpace& exec, const RowArray& array) {
-  const auto values = make_matrix<T>(exec, "miniclust::checkpoint::rows", array.data.size() / array.row_bytes,
-                                     array.row_bytes / sizeof(T));
-  copy_to_device(exec, reinterpret_cast<const T*>(array.data.data()), values);
-  return values;
-}
 
 /// All of the estimate but its surpluses.
 Snapshot describe_problem(const Context& context, const SparseGridParams& params,
@@ -45,9 +30,9 @@ void offer_checkpoint(const Context& context, const SparseGridParams& params, co
   Snapshot snapshot = describe_problem(context, params, estimate);
   snapshot.shared["alpha"] = estimate.model.alpha;
   if (graph != nullptr) {
-    const RowGraph<Real> rows = to_row_graph(context, set, *graph);
-    snapshot.rows["neighbors"] = to_row_array(context.exec, rows.neighbors);
-    snapshot.rows["distances"] = to_row_array(context.exec, rows.distances);
+    snapshot.rows["neighbors"] =
+        to_row_array(context.exec, set.to_rows(context, neighbor_rows(context, set, *graph)));
+    snapshot.rows["distances"] = to_row_array(context.exec, set.to_rows(context, graph->distances));
   }
   context.observer->save_checkpoint(snapshot);
 }
@@ -103,16 +88,12 @@ template <class Real>
 std::optional<NeighborGraph<Real>> restore_graph(const Context& context, const PointSet<Real>& set) {
   const Snapshot* snapshot = context.observer->restored_checkpoint();
   if (snapshot == nullptr || !snapshot->rows.contains("neighbors")) return std::nullopt;
-  return from_row_graph<Real>(context, set,
-                              {from_row_array<GlobalId>(context.exec, snapshot->rows.at("neighbors")),
-                               from_row_array<Real>(context.exec, snapshot->rows.at("distances"))});
+  return graph_from_rows<Real>(context, set,
+                               from_row_array<GlobalId>(context.exec, snapshot->rows.at("neighbors")),
+                               from_row_array<Real>(context.exec, snapshot->rows.at("distances")));
 }
 
-template void offer_checkpoint(const Context&, const SparseGridParams&, const DensityEstimate&,
-                               const PointSet<float>&, const NeighborGraph<float>*);
-template void offer_checkpoint(const Context&, const SparseGridParams&, const DensityEstimate&,
-                               const PointSet<double>&, const NeighborGraph<double>*);
-template std::optional<NeighborGraph<float>> restore_graph(const Context&, const PointSet<float>&);
-template std::optional<NeighborGraph<double>> restore_graph(const Context&, const PointSet<double>&);
+MINICLUST_INSTANTIATE(offer_checkpoint);
+MINICLUST_INSTANTIATE(restore_graph);
 
 }  // namespace miniclust

@@ -15,22 +15,20 @@ namespace {
 
 template <class Real>
 Vector<Real> widen(const ExecSpace& exec, const Vector<const Real>& radii) {
-  const auto reach = make_vector<Real>(exec, "miniclust::components::reach", radii.size());
-  Kokkos::parallel_for(
-      "miniclust::components::reach", range(exec, radii.size()),
-      KOKKOS_LAMBDA(std::int64_t v) { reach(v) = static_cast<Real>(near_radii * near_radii) * radii(v); });
-  return reach;
+  return tabulate<Real>(
+      exec, "miniclust::components::reach", radii.size(),
+      KOKKOS_LAMBDA(std::int64_t v) { return static_cast<Real>(near_radii * near_radii) * radii(v); });
 }
 
 /// An automatic least size falls while it would drop over a quarter of the points, as it does with
 /// thousands of small clusters that no edge joins.
 template <class Real>
-Landscape survey_density(const Context& context, const Problem<Real>& problem,
-                         const DensityGraph<Real>& weighted) {
+Landscape build_density_tree(const Context& context, const Problem<Real>& problem,
+                             const DensityGraph<Real>& weighted) {
   Masses masses = weigh_vertices(context.exec, problem);
   const auto neighborhood = static_cast<std::int64_t>(masses.per_point * problem.neighbors.extent_int(1));
   while (true) {
-    Landscape landscape = survey(context, weighted.graph, weighted.basins, masses, problem.radii);
+    Landscape landscape = build_merge_tree(context, weighted.graph, weighted.basins, masses, problem.radii);
     const std::vector<double>& kept = landscape.tree.leaf_mass;
     if (problem.params.min_cluster_size || masses.least <= neighborhood ||
         std::accumulate(kept.begin(), kept.end(), 0.0) >=
@@ -53,7 +51,7 @@ SparseGridResult<Real> find_clusters(const Context& context, Problem<Real> probl
   DensityGraph<Real> weighted(context, problem);
   problem.far_edges = {};
   Stage stage(context, "components");
-  const Landscape landscape = survey_density(context, problem, weighted);
+  const Landscape landscape = build_density_tree(context, problem, weighted);
   Components clusters{{}, landscape.tree.leaves};
   if (params.threshold.kind == Threshold::Kind::density) {
     clusters = components_above(context, weighted.graph, weighted.basins, params.threshold.value,
@@ -65,7 +63,7 @@ SparseGridResult<Real> find_clusters(const Context& context, Problem<Real> probl
                                                          : select_prominent(landscape.tree, filled);
     clusters.labels = assign_vertices(context, problem, weighted.graph.heights, landscape.leaf, selection);
     if (!params.clusters && filled && *filled <= max_seam_axes)
-      close_seams<Real>(context, problem, weighted.graph.heights, clusters.labels, clusters.count);
+      join_curve_pieces<Real>(context, problem, weighted.graph.heights, clusters.labels, clusters.count);
   }
   weighted.report(stage.record);
 
@@ -91,14 +89,10 @@ SparseGridResult<Real> find_clusters(const Context& context, Problem<Real> probl
 template <class Real>
 SparseGridResult<Real> cluster_sparse_grid(const Context& context, const Matrix<const Real>& points,
                                            const SparseGridParams& params) {
-  return find_clusters(context, pose_problem(context, points, params));
+  return find_clusters(context, prepare_problem(context, points, params));
 }
 
-template SparseGridResult<float> find_clusters(const Context&, Problem<float>);
-template SparseGridResult<double> find_clusters(const Context&, Problem<double>);
-template SparseGridResult<float> cluster_sparse_grid(const Context&, const Matrix<const float>&,
-                                                     const SparseGridParams&);
-template SparseGridResult<double> cluster_sparse_grid(const Context&, const Matrix<const double>&,
-                                                      const SparseGridParams&);
+MINICLUST_INSTANTIATE(find_clusters);
+MINICLUST_INSTANTIATE(cluster_sparse_grid);
 
 }  // namespace miniclust

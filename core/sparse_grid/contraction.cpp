@@ -20,11 +20,9 @@ Vector<GlobalId> sum_masses(const ExecSpace& exec, std::size_t groups, const Vec
 
 Vector<std::uint8_t> lighter_than(const ExecSpace& exec, const Vector<const GlobalId>& masses,
                                   std::int64_t mass) {
-  const auto lighter = make_vector<std::uint8_t>(exec, "miniclust::components::seeking", masses.size());
-  Kokkos::parallel_for(
-      "miniclust::components::seeking", range(exec, masses.size()),
-      KOKKOS_LAMBDA(std::int64_t g) { lighter(g) = masses(g) < mass ? 1 : 0; });
-  return lighter;
+  return tabulate<std::uint8_t>(
+      exec, "miniclust::components::seeking", masses.size(),
+      KOKKOS_LAMBDA(std::int64_t g) { return masses(g) < mass; });
 }
 
 }  // namespace
@@ -44,8 +42,7 @@ void Contraction<Real>::regroup(const Halo& items, const Groups& merged,
   const auto slots = make_vector<LocalId>(exec, "miniclust::components::group", items.slots());
   Halo groups(context_, merged.owned, items.with_ghosts(context_, merged.group), slots);
   masses_ = sum_masses(exec, groups.slots(), slots, head(item_masses, items.owned()));
-  groups.push(context_, masses_, Combine::sum);
-  groups.pull(context_, masses_);
+  groups.combine(context_, masses_, Combine::sum);
   if (item.size() == 0)
     group_ = slots;
   else

@@ -7,8 +7,7 @@
 #include "core/sparse_grid/checkpoint.hpp"
 #include "core/sparse_grid/grid.hpp"
 #include "core/sparse_grid/kernels.hpp"
-#include "core/sparse_grid/refine_by_data.hpp"
-#include "core/sparse_grid/refine_by_surplus.hpp"
+#include "core/sparse_grid/refine.hpp"
 
 namespace miniclust {
 namespace {
@@ -80,10 +79,12 @@ void adapt_to_surpluses(const Context& context, const Matrix<const Real>& coordi
 }  // namespace
 
 template <class Real>
-void solve_density(const Context& context, const SparseGridParams& params, DensityEstimate& estimate) {
+void solve_density(const Context& context, const SparseGridParams& params, DensityEstimate& estimate,
+                   std::shared_ptr<MassMatrix>& mass) {
   const ExecSpace& exec = context.exec;
   Stage stage(context, "solve");
   SparseGridModel& model = estimate.model;
+  if (!mass) mass = make_mass_matrix<Real>(context, model, params);
   const auto alpha = make_filled(exec, "miniclust::solve::alpha", model.grid.points(), 0.0);
   copy_to_device(exec, model.alpha.data(), head(alpha, model.alpha.size()));
   const auto pause = [&](const SolveState& state) {
@@ -91,11 +92,10 @@ void solve_density(const Context& context, const SparseGridParams& params, Densi
         state.iteration % iterations_between_chances(params, model.grid) == 0)
       offer_solve_checkpoint(context, params, estimate, alpha, state);
   };
-  estimate.converged =
-      solve_for_surpluses(context, *make_mass_matrix<Real>(context, model, params),
-                          to_device(exec, "miniclust::solve::active", model.active), estimate.rhs, alpha,
-                          {params.lambda.value_or(0), params.cg_tolerance, params.cg_max_iterations},
-                          stage.record, std::exchange(estimate.unfinished, {}).value_or(SolveState()), pause);
+  estimate.converged = solve_for_surpluses(
+      context, *mass, to_device(exec, "miniclust::solve::active", model.active), estimate.rhs, alpha,
+      {params.lambda.value_or(0), params.cg_tolerance, params.cg_max_iterations}, stage.record,
+      std::exchange(estimate.unfinished, {}).value_or(SolveState()), pause);
   estimate.mean = RepeatableDot(exec, alpha.size())(exec, alpha, estimate.rhs);
   model.alpha = to_host(exec, alpha);
 }
@@ -104,10 +104,12 @@ template <class Real>
 void estimate_density(const Context& context, const Matrix<const Real>& coordinates, GlobalId distinct,
                       SparseGridParams& params, DensityEstimate& estimate) {
   if (!estimate.unfinished) start_grid(context, coordinates, distinct, params, estimate);
-  solve_density<Real>(context, params, estimate);
-  while (estimate.surplus_steps < steps_by_surplus(params)) {
+  while (true) {
+    std::shared_ptr<MassMatrix> mass;
+    solve_density<Real>(context, params, estimate, mass);
+    if (estimate.surplus_steps >= steps_by_surplus(params)) break;
+    mass.reset();
     adapt_to_surpluses(context, coordinates, params, estimate);
-    solve_density<Real>(context, params, estimate);
   }
   const SparseGridModel& model = estimate.model;
   const auto active = model.active.empty() ? model.grid.points() : std::ranges::count(model.active, 1);
@@ -115,11 +117,7 @@ void estimate_density(const Context& context, const Matrix<const Real>& coordina
                                 " subspaces, up to level ", finest_bits(model.grid) + 1));
 }
 
-template void estimate_density(const Context&, const Matrix<const float>&, GlobalId, SparseGridParams&,
-                               DensityEstimate&);
-template void estimate_density(const Context&, const Matrix<const double>&, GlobalId, SparseGridParams&,
-                               DensityEstimate&);
-template void solve_density<float>(const Context&, const SparseGridParams&, DensityEstimate&);
-template void solve_density<double>(const Context&, const SparseGridParams&, DensityEstimate&);
+MINICLUST_INSTANTIATE(estimate_density);
+MINICLUST_INSTANTIATE(solve_density);
 
 }  // namespace miniclust

@@ -23,8 +23,10 @@ template <class Real>
 void estimate_density(const Context& context, const Matrix<const Real>& coordinates, GlobalId distinct,
                       SparseGridParams& params, DensityEstimate& estimate);
 
-/// Solves on the estimate's grid, starting from its surpluses, with `params.lambda`.
+/// Solves on the estimate's grid, starting from its surpluses, with `params.lambda`. `mass` is that grid's
+/// matrix, and is made if it is null.
 template <class Real>
-void solve_density(const Context& context, const SparseGridParams& params, DensityEstimate& estimate);
+void solve_density(const Context& context, const SparseGridParams& params, DensityEstimate& estimate,
+                   std::shared_ptr<MassMatrix>& mass);
 
 }  // namespace miniclust

@@ -244,9 +244,6 @@ std::unique_ptr<Density<Real>> make_subspace_density(const ExecSpace& exec, cons
   return std::make_unique<SubspaceDensity<Real>>(exec, grid, alpha);
 }
 
-template std::unique_ptr<Density<float>> make_subspace_density(const ExecSpace&, const Grid&,
-                                                               const Vector<const double>&);
-template std::unique_ptr<Density<double>> make_subspace_density(const ExecSpace&, const Grid&,
-                                                                const Vector<const double>&);
+MINICLUST_INSTANTIATE(make_subspace_density);
 
 }  // namespace miniclust

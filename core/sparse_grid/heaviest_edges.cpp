@@ -32,13 +32,6 @@ struct EdgeView {
   [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION int k() const { return neighbors.extent_int(1); }
 };
 
-/// Combines each group's values over all ranks, for every slot.
-template <class T>
-void agree(const Context& context, const Halo& groups, const Vector<T>& values, Combine how) {
-  groups.push(context, values, how);
-  groups.pull(context, values);
-}
-
 /// The greatest weight or bound at each group. Also updates `live`.
 template <class Real>
 Vector<Real> greatest_bounds(const ExecSpace& exec, const EdgeView<Real>& view,
@@ -101,18 +94,18 @@ HeaviestEdges<Real> break_ties(const Context& context, const Halo& groups, const
           if (weight == best(group)) lower_atomically(keys(group), key_of(contenders(i)));
         });
       });
-  agree(context, groups, keys, Combine::min);
+  groups.combine(context, keys, Combine::min);
 
   const GlobalId first = groups.first();
   const LocalId owned = groups.owned();
-  const auto ghost_ids = groups.ghost_ids();
+  const Halo::Numbers number = groups.numbers();
   const auto target = make_filled<GlobalId>(exec, "miniclust::components::target", groups.slots(), -1);
   const auto winners = select_indices<std::int64_t>(
       exec, "miniclust::components::winners", contenders.size(), KOKKOS_LAMBDA(std::int64_t i) {
         bool won = false;
         view.for_ends(contenders(i), [&](LocalId group, LocalId other, Real) {
           if (keys(group) != key_of(contenders(i))) return;
-          target(group) = other < owned ? first + other : ghost_ids(other - owned);
+          target(group) = number(other);
           won = true;
         });
         return won;
@@ -133,7 +126,7 @@ HeaviestEdges<Real> find_heaviest_edges(const Context& context, const LazyGraph<
   const ExecSpace& exec = context.exec;
   const EdgeView<Real> view{graph.neighbors, graph.weights, search.group, search.seeking, search.floor};
   const Vector<Real> bounds = greatest_bounds(exec, view, search.live);
-  agree(context, groups, bounds, Combine::max);
+  groups.combine(context, bounds, Combine::max);
 
   // The edges with the best bounds, once settled, set a bar that the winners must reach.
   Vector<EdgeId> contenders = edges_reaching<Real>(exec, view, search, bounds);
@@ -142,14 +135,11 @@ HeaviestEdges<Real> find_heaviest_edges(const Context& context, const LazyGraph<
     if (final) contenders = edges_reaching<Real>(exec, view, search, best);
     settle_edges(exec, graph, contenders);
     raise_to_weights(exec, view, contenders, best);
-    agree(context, groups, best, Combine::max);
+    groups.combine(context, best, Combine::max);
   }
   return break_ties(context, groups, view, graph.rows, contenders, best);
 }
 
-template HeaviestEdges<float> find_heaviest_edges(const Context&, const LazyGraph<float>&, const Halo&,
-                                                  EdgeSearch<float>&);
-template HeaviestEdges<double> find_heaviest_edges(const Context&, const LazyGraph<double>&, const Halo&,
-                                                   EdgeSearch<double>&);
+MINICLUST_INSTANTIATE(find_heaviest_edges);
 
 }  // namespace miniclust

@@ -1,6 +1,5 @@
 #include "core/sparse_grid/kernels.hpp"
 
-#include "core/neighbors/approximate.hpp"
 #include "core/sparse_grid/evaluate.hpp"
 #include "core/sparse_grid/rhs.hpp"
 #include "core/sparse_grid/streaming/streaming.hpp"
@@ -46,17 +45,9 @@ NeighborGraph<Real> make_neighbor_graph(const Context& context, const PointSet<R
   return find_neighbors(context, set, k, work);
 }
 
-#define MINICLUST_INSTANTIATE(Real)                                                                   \
-  template Vector<double> compute_rhs(const Context&, const Grid&, const std::vector<std::uint8_t>&,  \
-                                      const Matrix<const Real>&, int, const SparseGridParams&,        \
-                                      StageRecord&);                                                  \
-  template std::unique_ptr<MassMatrix> make_mass_matrix<Real>(const Context&, const SparseGridModel&, \
-                                                              const SparseGridParams&);               \
-  template std::unique_ptr<Density<Real>> make_density(const ExecSpace&, const SparseGridModel&,      \
-                                                       const SparseGridParams&);                      \
-  template NeighborGraph<Real> make_neighbor_graph(const Context&, const PointSet<Real>&,             \
-                                                   const SparseGridParams&, StageRecord&);
-MINICLUST_INSTANTIATE(float)
-MINICLUST_INSTANTIATE(double)
+MINICLUST_INSTANTIATE(compute_rhs);
+MINICLUST_INSTANTIATE(make_mass_matrix);
+MINICLUST_INSTANTIATE(make_density);
+MINICLUST_INSTANTIATE(make_neighbor_graph);
 
 }  // namespace miniclust

@@ -56,25 +56,25 @@ std::vector<Saddle> describe_saddles(const ExecSpace& exec, const LazyGraph<Real
 }
 
 /// A node with a shortcut to a far ancestor, so that any ancestor is a logarithmic number of steps away.
-struct Rung {
+struct AncestorLink {
   double height;
   int parent;
   int shortcut;
 };
 
-std::vector<Rung> make_rungs(const MergeTree& tree) {
-  std::vector<Rung> rungs(tree.nodes());
+std::vector<AncestorLink> link_ancestors(const MergeTree& tree) {
+  std::vector<AncestorLink> links(tree.nodes());
   std::vector<int> depth(tree.nodes(), 0);
   for (int node = tree.nodes() - 1; node >= 0; --node) {
     const int parent = tree.parent[node];
-    rungs[node] = {tree.height[node], parent, parent < 0 ? node : parent};
+    links[node] = {tree.height[node], parent, parent < 0 ? node : parent};
     if (parent < 0) continue;
     depth[node] = depth[parent] + 1;
-    const int far = rungs[parent].shortcut;
-    if (depth[parent] - depth[far] == depth[far] - depth[rungs[far].shortcut])
-      rungs[node].shortcut = rungs[far].shortcut;
+    const int far = links[parent].shortcut;
+    if (depth[parent] - depth[far] == depth[far] - depth[links[far].shortcut])
+      links[node].shortcut = links[far].shortcut;
   }
-  return rungs;
+  return links;
 }
 
 /// Fills the tree's masses and excesses. A vertex first counts in the lowest node whose height it exceeds.
@@ -82,7 +82,7 @@ template <class Real>
 void weigh_branches(const Context& context, const Vector<const Label>& leaf, const Vector<const Real>& levels,
                     const Vector<const int>& spacings, const Masses& masses, MergeTree& tree) {
   const ExecSpace& exec = context.exec;
-  const auto rungs = to_device(exec, "miniclust::components::rungs", make_rungs(tree));
+  const auto links = to_device(exec, "miniclust::components::links", link_ancestors(tree));
   const auto mass = masses.of_vertex;
   constexpr double share_scale = 0x1p16;
   const auto sums =
@@ -94,10 +94,10 @@ void weigh_branches(const Context& context, const Vector<const Label>& leaf, con
         const double level = levels(v);
         int node = leaf(v);
         if (node < 0 || level <= 0) return -1;
-        while (level <= rungs(node).height)
-          node = level <= rungs(rungs(node).shortcut).height ? rungs(node).shortcut : rungs(node).parent;
+        while (level <= links(node).height)
+          node = level <= links(links(node).shortcut).height ? links(node).shortcut : links(node).parent;
         terms[0] = mass(v);
-        terms[1] = mass(v) * static_cast<std::int64_t>(rungs(node).height / level * share_scale);
+        terms[1] = mass(v) * static_cast<std::int64_t>(links(node).height / level * share_scale);
         terms[2] = mass(v) * spacings(v);
         return node;
       });
@@ -137,8 +137,8 @@ void weigh_branches(const Context& context, const Vector<const Label>& leaf, con
 }  // namespace
 
 template <class Real>
-Landscape survey(const Context& context, const LazyGraph<Real>& graph, const Groups& basins,
-                 const Masses& masses, const Vector<const Real>& radii) {
+Landscape build_merge_tree(const Context& context, const LazyGraph<Real>& graph, const Groups& basins,
+                           const Masses& masses, const Vector<const Real>& radii) {
   const ExecSpace& exec = context.exec;
   const LocalId vertices = graph.halo.owned();
   Contraction<Real> contraction(context, graph, basins, masses.of_vertex,
@@ -190,13 +190,7 @@ Components components_above(const Context& context, const LazyGraph<Real>& graph
   return {labels, components.count};
 }
 
-template Landscape survey(const Context&, const LazyGraph<float>&, const Groups&, const Masses&,
-                          const Vector<const float>&);
-template Landscape survey(const Context&, const LazyGraph<double>&, const Groups&, const Masses&,
-                          const Vector<const double>&);
-template Components components_above(const Context&, const LazyGraph<float>&, const Groups&, double,
-                                     const Vector<const GlobalId>&, std::int64_t);
-template Components components_above(const Context&, const LazyGraph<double>&, const Groups&, double,
-                                     const Vector<const GlobalId>&, std::int64_t);
+MINICLUST_INSTANTIATE(build_merge_tree);
+MINICLUST_INSTANTIATE(components_above);
 
 }  // namespace miniclust

@@ -24,8 +24,8 @@ struct Landscape {
 /// (total mass / least mass) leaves, goes to every rank. `radii` are the vertices' squared distances to their
 /// farthest neighbours.
 template <class Real>
-Landscape survey(const Context& context, const LazyGraph<Real>& graph, const Groups& basins,
-                 const Masses& masses, const Vector<const Real>& radii);
+Landscape build_merge_tree(const Context& context, const LazyGraph<Real>& graph, const Groups& basins,
+                           const Masses& masses, const Vector<const Real>& radii);
 
 struct Components {
   Vector<Label> labels;  ///< (vertices) In an order that depends on the ranks.

@@ -56,13 +56,12 @@ Vector<GlobalId> climb(const ExecSpace& exec, const LazyGraph<Real>& graph) {
   const int k = neighbors.extent_int(1);
   const std::int64_t count = neighbors.extent(0);
   // First each vertex's edge upward, then its parent.
-  const auto up = make_vector<GlobalId>(exec, "miniclust::graph::up", count);
-  Kokkos::parallel_for(
-      "miniclust::graph::choose_ascents", range(exec, count), KOKKOS_LAMBDA(std::int64_t v) {
+  const auto up = tabulate<GlobalId>(
+      exec, "miniclust::graph::choose_ascents", count, KOKKOS_LAMBDA(std::int64_t v) {
         EdgeId chosen = -1;
         for (int j = k - 1; j >= 0; --j)
           if (weights(v, j) > no_weight<Real> && heights(neighbors(v, j)) > heights(v)) chosen = v * k + j;
-        up(v) = chosen;
+        return chosen;
       });
   settle_edges(exec, graph,
                gather(exec, "miniclust::graph::ascents", up,
@@ -70,22 +69,17 @@ Vector<GlobalId> climb(const ExecSpace& exec, const LazyGraph<Real>& graph) {
                           exec, "miniclust::graph::climbers", count,
                           KOKKOS_LAMBDA(std::int64_t v) { return up(v) >= 0; })));
 
-  const GlobalId first = graph.halo.first();
-  const auto ghost_ids = graph.halo.ghost_ids();
+  const Halo::Numbers number = graph.halo.numbers();
   Kokkos::parallel_for(
       "miniclust::graph::climb", range(exec, count), KOKKOS_LAMBDA(std::int64_t v) {
         const bool climbs = up(v) >= 0 && weights.data()[up(v)] == heights(v);
-        const std::int64_t slot = climbs ? neighbors.data()[up(v)] : v;
-        up(v) = slot < count ? first + slot : ghost_ids(slot - count);
+        up(v) = number(climbs ? neighbors.data()[up(v)] : v);
       });
   return up;
 }
 
-template void bound_weights(const ExecSpace&, LazyGraph<float>&, const Matrix<const std::uint8_t>&);
-template void bound_weights(const ExecSpace&, LazyGraph<double>&, const Matrix<const std::uint8_t>&);
-template void settle_edges(const ExecSpace&, const LazyGraph<float>&, const Vector<const EdgeId>&);
-template void settle_edges(const ExecSpace&, const LazyGraph<double>&, const Vector<const EdgeId>&);
-template Vector<GlobalId> climb(const ExecSpace&, const LazyGraph<float>&);
-template Vector<GlobalId> climb(const ExecSpace&, const LazyGraph<double>&);
+MINICLUST_INSTANTIATE(bound_weights);
+MINICLUST_INSTANTIATE(settle_edges);
+MINICLUST_INSTANTIATE(climb);
 
 }  // namespace miniclust

@@ -1,6 +1,6 @@
 #include "core/sparse_grid/predict.hpp"
 
-#include "core/neighbors/row_graph.hpp"
+#include "core/neighbors/neighbor_graph.hpp"
 #include "core/numerics/scaling.hpp"
 #include "core/parallel/stage.hpp"
 #include "core/sparse_grid/axes.hpp"
@@ -26,8 +26,8 @@ SparseGridPrediction<Real> predict_sparse_grid(const Context& context, const Spa
       make_point_set<Real>(context, apply_scaling(exec, known.points, known.model.scaling));
   const NeighborGraph<Real> nearest = find_nearest(context, set, scaled, 1, stage.record);
   const Matrix<GlobalId> rows = neighbor_rows(context, set, nearest);
-  const Vector<Label> labels = at_rows(context, known.labels, flat(rows));
-  const Vector<Real> reach = at_rows(context, known.reach, flat(rows));
+  const Vector<Label> labels = fetch_rows(context, known.labels, flat(rows));
+  const Vector<Real> reach = fetch_rows(context, known.reach, flat(rows));
   const auto distances = flat(nearest.distances);
   const double threshold = known.threshold.value_or(-std::numeric_limits<double>::infinity());
   Kokkos::parallel_for(
@@ -37,9 +37,6 @@ SparseGridPrediction<Real> predict_sparse_grid(const Context& context, const Spa
   return {labels, density};
 }
 
-template SparseGridPrediction<float> predict_sparse_grid(const Context&, const SparseGridPredictor<float>&,
-                                                         const Matrix<const float>&);
-template SparseGridPrediction<double> predict_sparse_grid(const Context&, const SparseGridPredictor<double>&,
-                                                          const Matrix<const double>&);
+MINICLUST_INSTANTIATE(predict_sparse_grid);
 
 }  // namespace miniclust

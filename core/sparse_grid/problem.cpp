@@ -48,14 +48,12 @@ template <class Real>
 Vector<Real> find_radii(const ExecSpace& exec, const NeighborGraph<Real>& graph) {
   const auto neighbors = graph.neighbors;
   const auto distances = graph.distances;
-  const auto radii = make_vector<Real>(exec, "miniclust::neighbors::radii", neighbors.extent(0));
-  Kokkos::parallel_for(
-      "miniclust::neighbors::radii", range(exec, radii.size()), KOKKOS_LAMBDA(std::int64_t v) {
+  return tabulate<Real>(
+      exec, "miniclust::neighbors::radii", neighbors.extent(0), KOKKOS_LAMBDA(std::int64_t v) {
         int last = neighbors.extent_int(1) - 1;
         while (last >= 0 && neighbors(v, last) == no_neighbor) --last;
-        radii(v) = last < 0 ? 0 : distances(v, last);
+        return last < 0 ? 0 : distances(v, last);
       });
-  return radii;
 }
 
 template <class Real>
@@ -114,8 +112,8 @@ void connect_points(const Context& context, Problem<Real>& problem) {
 }  // namespace
 
 template <class Real>
-Problem<Real> pose_problem(const Context& context, const Matrix<const Real>& points,
-                           const SparseGridParams& params) {
+Problem<Real> prepare_problem(const Context& context, const Matrix<const Real>& points,
+                              const SparseGridParams& params) {
   check_params(params, context.comm.sum(static_cast<GlobalId>(points.extent(0))), points.extent_int(1));
   Problem<Real> problem;
   problem.params = params;
@@ -162,8 +160,7 @@ void DensityGraph<Real>::report(StageRecord& work) {
   work_ = {};
 }
 
-template Problem<float> pose_problem(const Context&, const Matrix<const float>&, const SparseGridParams&);
-template Problem<double> pose_problem(const Context&, const Matrix<const double>&, const SparseGridParams&);
+MINICLUST_INSTANTIATE(prepare_problem);
 template class DensityGraph<float>;
 template class DensityGraph<double>;
 

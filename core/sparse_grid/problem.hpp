@@ -29,8 +29,8 @@ struct Problem {
 };
 
 template <class Real>
-Problem<Real> pose_problem(const Context& context, const Matrix<const Real>& points,
-                           const SparseGridParams& params);
+Problem<Real> prepare_problem(const Context& context, const Matrix<const Real>& points,
+                              const SparseGridParams& params);
 
 /// The part of cluster_sparse_grid that follows the density estimate and the neighbour graph.
 template <class Real>

@@ -1,4 +1,4 @@
-#include "core/sparse_grid/refine_by_surplus.hpp"
+#include "core/sparse_grid/refine.hpp"
 
 #include <algorithm>
 #include <cmath>

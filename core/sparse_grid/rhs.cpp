@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/portable/select.hpp"
 #include "core/sparse_grid/bin_groups.hpp"
 #include "core/sparse_grid/hats.hpp"
 
@@ -228,16 +229,13 @@ Vector<double> sum_in(const Context& context, const Grid& grid, const Matrix<con
 
 template <class Real>
 double bound_on_hats(const Context& context, std::int64_t cells, const Matrix<const Real>& points) {
-  double largest_base = 0;
-  Kokkos::parallel_reduce(
-      "miniclust::rhs::bound", range(context.exec, points.extent(0)),
-      KOKKOS_LAMBDA(std::int64_t i, double& largest) {
+  const auto largest_base = max_of<double>(
+      context.exec, "miniclust::rhs::bound", points.extent(0), KOKKOS_LAMBDA(std::int64_t i) {
         double base = 1;
         for (int j = 0; j < points.extent_int(1); ++j)
           base *= Kokkos::max(0.0, 1 - 2 * Kokkos::abs(points(i, j) - 0.5));
-        largest = Kokkos::max(largest, base);
-      },
-      Kokkos::Max<double>(largest_base));
+        return base;
+      });
   return std::clamp(context.comm.max(largest_base) * static_cast<double>(cells), 1e-20, 1.0);
 }
 
@@ -250,11 +248,7 @@ Vector<double> mean_of_hats(const Context& context, const Grid& grid, const Matr
   return sum_in<Real>(context, grid, points, work, first_subspace);
 }
 
-template double bound_on_hats(const Context&, std::int64_t, const Matrix<const float>&);
-template double bound_on_hats(const Context&, std::int64_t, const Matrix<const double>&);
-template Vector<double> mean_of_hats(const Context&, const Grid&, const Matrix<const float>&, StageRecord&,
-                                     int);
-template Vector<double> mean_of_hats(const Context&, const Grid&, const Matrix<const double>&, StageRecord&,
-                                     int);
+MINICLUST_INSTANTIATE(bound_on_hats);
+MINICLUST_INSTANTIATE(mean_of_hats);
 
 }  // namespace miniclust

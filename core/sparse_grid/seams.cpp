@@ -57,8 +57,8 @@ Contacts find_contacts(const Context& context, const Problem<Real>& problem,
 }  // namespace
 
 template <class Real>
-void close_seams(const Context& context, const Problem<Real>& problem, const Vector<const Real>& density,
-                 const Vector<Label>& labels, Label count) {
+void join_curve_pieces(const Context& context, const Problem<Real>& problem,
+                       const Vector<const Real>& density, const Vector<Label>& labels, Label count) {
   const Contacts contacts = find_contacts<Real>(context, problem, labels);
   if (contacts.empty()) return;
   const auto radii = problem.radii;
@@ -103,9 +103,6 @@ void close_seams(const Context& context, const Problem<Real>& problem, const Vec
       });
 }
 
-template void close_seams(const Context&, const Problem<float>&, const Vector<const float>&,
-                          const Vector<Label>&, Label);
-template void close_seams(const Context&, const Problem<double>&, const Vector<const double>&,
-                          const Vector<Label>&, Label);
+MINICLUST_INSTANTIATE(join_curve_pieces);
 
 }  // namespace miniclust

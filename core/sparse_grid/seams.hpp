@@ -12,7 +12,7 @@ inline constexpr int max_seam_axes = 3;
 /// as sparse as in the sparser cluster. A gap has fewer edges, and a broad valley more. Labels are below
 /// `count`.
 template <class Real>
-void close_seams(const Context& context, const Problem<Real>& problem, const Vector<const Real>& density,
-                 const Vector<Label>& labels, Label count);
+void join_curve_pieces(const Context& context, const Problem<Real>& problem,
+                       const Vector<const Real>& density, const Vector<Label>& labels, Label count);
 
 }  // namespace miniclust

@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "core/numerics/partial_sums.hpp"
+
 namespace miniclust {
 namespace {
 
@@ -24,19 +26,16 @@ RepeatableDot::RepeatableDot(const ExecSpace& exec, std::size_t size)
 
 double RepeatableDot::operator()(const ExecSpace& exec, const Vector<const double>& x,
                                  const Vector<const double>& y) const {
-  const auto parts = parts_;
-  const std::int64_t size = x.size();
-  const std::int64_t count = parts.size();
+  const Runs runs{static_cast<std::int64_t>(x.size()), static_cast<std::int64_t>(parts_.size()),
+                  parts_.data()};
   Kokkos::parallel_for(
-      "miniclust::solve::dot", range(exec, count), KOKKOS_LAMBDA(std::int64_t part) {
-        // GPU threads interleave their elements; a CPU thread takes a run of them.
-        const std::int64_t begin = on_gpu ? part : size * part / count;
-        const std::int64_t end = on_gpu ? size : size * (part + 1) / count;
+      "miniclust::solve::dot", range(exec, runs.count), KOKKOS_LAMBDA(std::int64_t run) {
         double sum = 0;
-        for (std::int64_t i = begin; i < end; i += on_gpu ? count : 1) sum += x(i) * y(i);
-        parts(part) = sum;
+        for (std::int64_t i = runs.begin(run), end = runs.end(run); i < end; i += runs.step())
+          sum += x(i) * y(i);
+        runs.totals[run] = sum;
       });
-  const std::vector<double> sums = to_host(exec, parts);
+  const std::vector<double> sums = to_host(exec, parts_);
   return std::accumulate(sums.begin(), sums.end(), 0.0);
 }
 

@@ -1,17 +1,68 @@
 #include "core/sparse_grid/tune.hpp"
 
+#include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "core/metrics/agreement.hpp"
 #include "core/parallel/stage.hpp"
+#include "core/portable/atomics.hpp"
 #include "core/portable/errors.hpp"
 #include "core/sparse_grid/landscape.hpp"
-#include "core/sparse_grid/modularity.hpp"
-#include "core/sparse_grid/peak_search.hpp"
 #include "core/sparse_grid/problem.hpp"
 
 namespace miniclust {
 namespace {
+
+/// Looks for the maximum of `score` with `trials` calls: first at the `starts`, which are two or
+/// more, and then always halfway across the wider gap beside the best so far. Past the outermost
+/// trial, the gap is taken to be twice the last one.
+void maximize_by_bisection(const std::vector<double>& starts, int trials,
+                           const std::function<double(double)>& score) {
+  std::map<double, double> tried;
+  for (int trial = 0; trial < trials; ++trial) {
+    double x = trial < std::ssize(starts) ? starts[trial] : 0;
+    if (trial >= std::ssize(starts)) {
+      const auto best = std::ranges::max_element(tried, {}, [](const auto& entry) { return entry.second; });
+      const auto next = std::next(best);
+      const double left =
+          best == tried.begin() ? 2 * (next->first - best->first) : best->first - std::prev(best)->first;
+      const double right = next == tried.end() ? 2 * left : next->first - best->first;
+      x = best->first + (right > left ? right : -left) / 2;
+    }
+    tried[x] = score(x);
+  }
+}
+
+/// The share of the edges that lie inside clusters, less the share expected if edges were placed at
+/// random. Noise is in no cluster. `neighbors` is (vertices, k), in slots of `halo`; labels are below
+/// `count`.
+double modularity(const Context& context, const Halo& halo, const Matrix<const LocalId>& neighbors,
+                  const Vector<const Label>& labels, Label count) {
+  const ExecSpace& exec = context.exec;
+  const Vector<const Label> all = halo.with_ghosts(context, labels);
+  const auto sums = make_matrix<std::int64_t>(exec, "miniclust::modularity::sums", count, 2);
+  fill(exec, sums, 0);
+  add_by_key(
+      exec, "miniclust::modularity::count", labels.size(), sums,
+      KOKKOS_LAMBDA(std::int64_t v, std::int64_t* terms) {
+        terms[0] = 1;
+        for (int j = 0; j < neighbors.extent_int(1); ++j)
+          terms[1] += neighbors(v, j) >= 0 && all(neighbors(v, j)) == all(v) ? 1 : 0;
+        return all(v);
+      });
+  const std::vector<std::int64_t> totals = all_reduce_to_host(context, sums, Combine::sum);
+  std::vector<double> sizes;
+  std::int64_t inside = 0;
+  for (std::size_t i = 0; i < totals.size(); i += 2) {
+    sizes.push_back(static_cast<double>(totals[i]) / static_cast<double>(halo.total()));
+    inside += totals[i + 1];
+  }
+  std::sort(sizes.begin(), sizes.end());  // The labels' order may depend on the ranks; the sum must not.
+  double score = static_cast<double>(inside) / static_cast<double>(halo.total() * neighbors.extent_int(1));
+  for (const double size : sizes) score -= size * size;
+  return score;
+}
 
 template <class Real>
 class Tuner {
@@ -28,7 +79,7 @@ class Tuner {
     Trial best_here{lambda, 0, -1};
     {
       Stage stage(context_, "components");
-      search_for_peak({0, -1, -2, -3.5, -5}, threshold_trials_, [&](double exponent) {
+      maximize_by_bisection({0, -1, -2, -3.5, -5}, threshold_trials_, [&](double exponent) {
         const double threshold = mean * std::exp2(exponent);
         const Trial& trial = trials.emplace_back(Trial{lambda, threshold, score(weighted, threshold)});
         if (trial.score > best_here.score) best_here = trial;
@@ -55,7 +106,7 @@ class Tuner {
   void solve_with(double lambda) {
     problem_.params.lambda = lambda;
     problem_.estimate.model.alpha.clear();
-    solve_density<Real>(context_, problem_.params, problem_.estimate);
+    solve_density<Real>(context_, problem_.params, problem_.estimate, mass_);
   }
 
   [[nodiscard]] double score(const DensityGraph<Real>& weighted, double threshold) const {
@@ -70,6 +121,7 @@ class Tuner {
   Problem<Real>& problem_;
   const std::optional<Vector<const Label>>& truth_;
   int threshold_trials_;
+  std::shared_ptr<MassMatrix> mass_;  ///< It does not depend on lambda.
 };
 
 }  // namespace
@@ -87,13 +139,14 @@ Tuning<Real> tune_sparse_grid(const Context& context, const Matrix<const Real>& 
   SparseGridParams fixed = params;
   fixed.threshold = {Threshold::Kind::density, 0};
   if (!tune.lambdas.empty()) fixed.lambda = tune.lambdas.front();
-  Problem<Real> problem = pose_problem(context, points, fixed);
+  Problem<Real> problem = prepare_problem(context, points, fixed);
 
   Tuner<Real> tuner(context, problem, truth, tune.threshold_trials);
   for (const double lambda : tune.lambdas) tuner.try_lambda(lambda);
   if (const double start = problem.params.lambda.value_or(0); tune.lambdas.empty())
-    search_for_peak({0, 1, -1}, tune.lambda_trials,
-                    [&](double exponent) { return tuner.try_lambda(start * std::pow(10.0, exponent)); });
+    maximize_by_bisection({0, 1, -1}, tune.lambda_trials, [&](double exponent) {
+      return tuner.try_lambda(start * std::pow(10.0, exponent));
+    });
 
   problem.params.lambda = tuner.best.lambda;
   problem.params.threshold.value = tuner.best.threshold;
@@ -101,11 +154,6 @@ Tuning<Real> tune_sparse_grid(const Context& context, const Matrix<const Real>& 
   return {tuner.trials, tuner.best, find_clusters(context, std::move(problem))};
 }
 
-template Tuning<float> tune_sparse_grid(const Context&, const Matrix<const float>&,
-                                        const std::optional<Vector<const Label>>&, const SparseGridParams&,
-                                        const TuneParams&);
-template Tuning<double> tune_sparse_grid(const Context&, const Matrix<const double>&,
-                                         const std::optional<Vector<const Label>>&, const SparseGridParams&,
-                                         const TuneParams&);
+MINICLUST_INSTANTIATE(tune_sparse_grid);
 
 }  // namespace miniclust

@@ -38,9 +38,7 @@ std::vector<GlobalId> count_in_bins(const Context& context, const Matrix<const R
         for (int bin = 0; bin < range_bins; ++bin)
           if (mine[bin] > 0) Kokkos::atomic_add(&counts(column * range_bins + bin), GlobalId{mine[bin]});
       });
-  std::vector<GlobalId> totals = to_host(exec, counts);
-  context.comm.all_reduce(std::span(totals), Combine::sum);
-  return totals;
+  return all_reduce_to_host(context, counts, Combine::sum);
 }
 
 }  // namespace
@@ -48,11 +46,11 @@ std::vector<GlobalId> count_in_bins(const Context& context, const Matrix<const R
 template <class Real>
 Bounds find_bulk_bounds(const Context& context, const Matrix<const Real>& points) {
   const GlobalId total = context.comm.sum(static_cast<GlobalId>(points.extent(0)));
-  constexpr GlobalId fewest_with_strays = 20;
+  constexpr GlobalId fewest_with_outliers = 20;
   constexpr int max_rounds = 12;
   const GlobalId bulk = total - std::max<GlobalId>(1, total / 100);
   Bounds bounds = find_bounds(context, points);
-  for (int round = 0; round < max_rounds && total >= fewest_with_strays; ++round) {
+  for (int round = 0; round < max_rounds && total >= fewest_with_outliers; ++round) {
     const std::vector<GlobalId> counts = count_in_bins(context, points, bounds);
     Bounds window = bounds;
     for (std::size_t j = 0; j < bounds.low.size(); ++j) {
@@ -94,9 +92,7 @@ CubeFit fit_unit_cube(const Context& context, const Matrix<const Real>& points, 
   return fit;
 }
 
-template Bounds find_bulk_bounds(const Context&, const Matrix<const float>&);
-template Bounds find_bulk_bounds(const Context&, const Matrix<const double>&);
-template CubeFit fit_unit_cube(const Context&, const Matrix<const float>&, ScalingMode);
-template CubeFit fit_unit_cube(const Context&, const Matrix<const double>&, ScalingMode);
+MINICLUST_INSTANTIATE(find_bulk_bounds);
+MINICLUST_INSTANTIATE(fit_unit_cube);
 
 }  // namespace miniclust

@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include "core/portable/columns.hpp"
+#include "core/portable/packs.hpp"
 #include "perf/bench/bench.hpp"
 
 namespace miniclust::bench {

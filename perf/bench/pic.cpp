@@ -5,7 +5,7 @@
 #include "core/datasets/generate.hpp"
 #include "core/metrics/agreement.hpp"
 #include "core/pic/clustering.hpp"
-#include "core/pic/rbf_affinity.hpp"
+#include "core/pic/dense_affinity.hpp"
 #include "perf/bench/bench.hpp"
 
 namespace miniclust::bench {

@@ -1,1 +1,1 @@
-target_sources(miniclust_core PRIVATE binned_neighbors.cpp hat_list.cpp hat_sums.cpp)
+target_sources(miniclust_core PRIVATE binned_neighbors.cpp hat_sums.cpp)

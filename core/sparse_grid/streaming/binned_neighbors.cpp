@@ -45,7 +45,7 @@ struct NearestBatch {
     squared = Kokkos::fma(gap, gap, first ? Pack<Real>(Real{0}) : squared);
   }
   KOKKOS_FORCEINLINE_FUNCTION static void fold(State& state, const Pack<Real> (&pairs)[batch][packs],
-                                               const Real (& /*weights*/)[batch], std::int64_t batch_number) {
+                                               const Real* /*weights*/, std::int64_t batch_number) {
     const Pack<Real> number(Kokkos::bit_cast<Real>(static_cast<Number>(batch_number)));
     MINICLUST_UNROLL
     for (int p = 0; p < packs; ++p) {
@@ -85,18 +85,15 @@ Candidates<Real> gather_candidates(const Context& context, const PointSet<Real>&
   const auto rows = everything.with_ghosts(context, set.rows);
 
   const auto stride = static_cast<std::uint64_t>(set.total_rows);
-  const auto keys = make_vector<std::uint64_t>(exec, "miniclust::streaming::keys", total);
-  Kokkos::parallel_for(
-      "miniclust::streaming::bin_keys", range(exec, total),
-      KOKKOS_LAMBDA(std::int64_t v) { keys(v) = rows(slot(v)) % bins * stride + rows(slot(v)); });
+  const auto keys = tabulate<std::uint64_t>(
+      exec, "miniclust::streaming::bin_keys", total,
+      KOKKOS_LAMBDA(std::int64_t v) { return rows(slot(v)) % bins * stride + rows(slot(v)); });
   const auto order = make_sequence<LocalId>(exec, "miniclust::streaming::order", total);
   sort_by_key(exec, keys, order);
-  const auto firsts = make_vector<std::int64_t>(exec, "miniclust::streaming::bin_firsts", bins + 1);
-  Kokkos::parallel_for(
-      "miniclust::streaming::bin_firsts", range(exec, bins + 1), KOKKOS_LAMBDA(std::int64_t bin) {
+  const auto firsts = tabulate<std::int64_t>(
+      exec, "miniclust::streaming::bin_firsts", bins + 1, KOKKOS_LAMBDA(std::int64_t bin) {
         const std::uint64_t least = bin * stride;
-        firsts(bin) =
-            keys(0) >= least ? 0 : find_interval(keys.data(), static_cast<int>(total), least - 1) + 1;
+        return keys(0) >= least ? 0 : find_interval(keys.data(), static_cast<int>(total), least - 1) + 1;
       });
   const std::vector<std::int64_t> host_firsts = to_host(exec, firsts);
   std::vector<std::int64_t> starts{0};
@@ -151,14 +148,11 @@ void choose_offers(const ExecSpace& exec, const Matrix<const Real>& points, std:
           if (distance == none || distance > distances(query, k - 1)) continue;
           // The same operations as in the sweep give the same distance, bit for bit.
           std::int64_t place = number * batch;
-          for (; place + 1 < (number + 1) * batch; ++place) {
-            Real squared = 0;
-            for (int j = 0; j < layout.dimensions; ++j) {
-              const Real gap = points(query, j) - candidates.streamed(layout.streamed(place, j));
-              squared = Kokkos::fma(gap, gap, squared);
-            }
-            if (squared == distance) break;
-          }
+          const auto distance_to = [&](std::int64_t candidate) {
+            return add_squared_distance<true>(Real{0}, layout.dimensions, &points(query, 0), 1,
+                                              &candidates.streamed(layout.streamed(candidate, 0)), batch);
+          };
+          while (place + 1 < (number + 1) * batch && distance_to(place) != distance) ++place;
           for (int n = k - 1; n >= 0; --n) {
             if (distance > distances(query, n) ||
                 (distance == distances(query, n) && candidates.row(place) > candidates.row(chosen(query, n))))
@@ -226,9 +220,6 @@ NeighborGraph<Real> find_binned_neighbors(const Context& context, const PointSet
   return graph;
 }
 
-template NeighborGraph<float> find_binned_neighbors(const Context&, const PointSet<float>&, int, int,
-                                                    StageRecord&);
-template NeighborGraph<double> find_binned_neighbors(const Context&, const PointSet<double>&, int, int,
-                                                     StageRecord&);
+MINICLUST_INSTANTIATE(find_binned_neighbors);
 
 }  // namespace miniclust

@@ -13,7 +13,7 @@ namespace {
 /// How a sum is split.
 struct Split {
   int slices = 1;
-  SumGrid grid{};
+  Quantizer quantize{};
 };
 
 /// Slices that give `own_items` enough teams for several waves on a large device. They can decide the
@@ -40,7 +40,8 @@ void sum_pairs(const ExecSpace& exec, const char* name, const Layout<Rule>& layo
   const auto slice_starts = to_device(exec, "miniclust::streaming::slices", starts);
   const auto parts = make_matrix<double>(exec, "miniclust::streaming::parts", slices * team_parts,
                                          tiles * Layout<Rule>::tile);
-  Sweep<Rule>{{{parts.data(), split.grid}}, layout, own, tiles, streamed.data(), slice_starts.data(), slices}
+  Sweep<Rule>{
+      {{parts.data(), split.quantize}}, layout, own, tiles, streamed.data(), slice_starts.data(), slices}
       .launch(exec, name);
   Kokkos::parallel_for(
       "miniclust::streaming::add_parts", range(exec, sums.size()), KOKKOS_LAMBDA(std::int64_t i) {
@@ -196,6 +197,26 @@ class StreamingDensity final : public Density<Real> {
 }  // namespace
 }  // namespace streaming
 
+StreamedHats list_streamed_hats(const ExecSpace& exec, const Grid& grid,
+                                const std::vector<std::uint8_t>& active, int first_subspace) {
+  const std::size_t width = grid.dimensions();
+  std::vector<std::int32_t> level;
+  std::vector<std::int32_t> index;
+  std::vector<std::int64_t> place;
+  for (int subspace = first_subspace; subspace < grid.subspaces(); ++subspace) {
+    for (std::int64_t cell = 0; cell < grid.size(subspace); ++cell) {
+      if (!active.empty() && active[grid.first(subspace) + cell] == 0) continue;
+      place.push_back(grid.first(subspace) + cell);
+      level.resize(place.size() * width);
+      index.resize(place.size() * width);
+      grid.describe(subspace, cell, &level[level.size() - width], &index[index.size() - width]);
+    }
+  }
+  return {to_device(exec, "miniclust::streaming::level", level, width),
+          to_device(exec, "miniclust::streaming::index", index, width),
+          to_device(exec, "miniclust::streaming::place", place), grid.points(), grid.largest_size()};
+}
+
 template <class Real>
 Vector<double> stream_mean_of_hats(const Context& context, const StreamedHats& hats,
                                    const Matrix<const Real>& points, StageRecord& work) {
@@ -210,17 +231,17 @@ Vector<double> stream_mean_of_hats(const Context& context, const StreamedHats& h
           own(layout.own(q, j, 1)) = static_cast<Real>(-hats.index(q, j));
         }
       });
-  // Chunks hold the same points on any rank count, and their sums lie on a grid.
+  // Chunks hold the same points on any rank count, and their sums are quantized.
   const auto rows = static_cast<std::int64_t>(points.extent(0));
   const RowSpans spans(context, rows, layout.chunk() * streaming::batch);
-  const Matrix<const Real> borrowed = spans.borrow(context, points);
+  const auto joined = spans.join(context, points);
   const std::int64_t lent = spans.lent();
-  const std::int64_t count = rows - lent + borrowed.extent(0);
+  const std::int64_t count = joined.count() - lent;
   const auto streamed = layout.make_streamed(exec, count);
   Kokkos::parallel_for(
       "miniclust::streaming::pack_points", range(exec, count), KOKKOS_LAMBDA(std::int64_t i) {
         streamed(layout.weight(i)) = 1;
-        const Real* point = lent + i < rows ? &points(lent + i, 0) : &borrowed(lent + i - rows, 0);
+        const Real* point = joined[lent + i];
         for (int j = 0; j < layout.dimensions; ++j)
           streamed(layout.streamed(i, j)) = streaming::into_cube(point[j]);
       });
@@ -228,7 +249,7 @@ Vector<double> stream_mean_of_hats(const Context& context, const StreamedHats& h
   const auto total = static_cast<double>(context.comm.sum(rows));
   streaming::sum_pairs(exec, "miniclust::streaming::rhs", layout, own.data(), streamed, count,
                        {streaming::count_slices<Rule>(sums.size(), count),
-                        SumGrid(total * bound_on_hats(context, hats.cells, points))},
+                        Quantizer(total * bound_on_hats(context, hats.cells, points))},
                        sums, work);
   all_reduce(context, sums, Combine::sum);
   const auto means = make_vector<double>(exec, "miniclust::streaming::means", hats.places);
@@ -247,15 +268,8 @@ std::unique_ptr<Density<Real>> make_streaming_density(const ExecSpace& exec, con
   return std::make_unique<streaming::StreamingDensity<Real>>(exec, hats, alpha);
 }
 
-template Vector<double> stream_mean_of_hats(const Context&, const StreamedHats&, const Matrix<const float>&,
-                                            StageRecord&);
-template Vector<double> stream_mean_of_hats(const Context&, const StreamedHats&, const Matrix<const double>&,
-                                            StageRecord&);
-template std::unique_ptr<MassMatrix> make_streaming_mass_matrix<float>(const Context&, const StreamedHats&);
-template std::unique_ptr<MassMatrix> make_streaming_mass_matrix<double>(const Context&, const StreamedHats&);
-template std::unique_ptr<Density<float>> make_streaming_density(const ExecSpace&, const StreamedHats&,
-                                                                const Vector<const double>&);
-template std::unique_ptr<Density<double>> make_streaming_density(const ExecSpace&, const StreamedHats&,
-                                                                 const Vector<const double>&);
+MINICLUST_INSTANTIATE(stream_mean_of_hats);
+MINICLUST_INSTANTIATE(make_streaming_mass_matrix);
+MINICLUST_INSTANTIATE(make_streaming_density);
 
 }  // namespace miniclust

@@ -2,7 +2,7 @@
 
 // The Rules (see sweep.hpp) of algorithms 1, 2 and 4, which each sum a product over the dimensions.
 
-#include "core/numerics/fixed_point.hpp"
+#include "core/numerics/quantizer.hpp"
 #include "core/sparse_grid/streaming/sweep.hpp"
 
 namespace miniclust::streaming {
@@ -22,10 +22,11 @@ struct WeightedSum {
   };
 
   double* results = nullptr;
-  SumGrid grid{};  ///< Of the chunks' sums.
+  Quantizer quantize{};  ///< Of the chunks' sums.
 
   KOKKOS_FORCEINLINE_FUNCTION static void fold(State& state, const Pack<Real> (&pairs)[batch][packs],
-                                               const Real (&weights)[batch], std::int64_t /*batch_number*/) {
+                                               const Real* record, std::int64_t /*batch_number*/) {
+    const auto weights = read_values<batch>(record);
     MINICLUST_UNROLL
     for (int s = 0; s < batch; ++s) {
       MINICLUST_UNROLL
@@ -38,7 +39,7 @@ struct WeightedSum {
     for (int p = 0; p < packs; ++p) {
       Real lanes[pack_width<Real>];
       store_pack(state.recent[p], lanes);
-      for (int lane = 0; lane < pack_width<Real>; ++lane) state.total[p][lane] += grid(lanes[lane]);
+      for (int lane = 0; lane < pack_width<Real>; ++lane) state.total[p][lane] += quantize(lanes[lane]);
       state.recent[p] = Pack<Real>(Real{0});
     }
   }

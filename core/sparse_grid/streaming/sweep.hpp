@@ -15,7 +15,7 @@
 #include <cstdint>
 #include <string>
 
-#include "core/portable/columns.hpp"
+#include "core/portable/packs.hpp"
 
 namespace miniclust::streaming {
 
@@ -121,8 +121,9 @@ struct Sweep {
     for (std::int64_t first = slice_starts[slice]; first < end; first += most) {
       const auto count = static_cast<int>(Kokkos::min<std::int64_t>(most, end - first));
       const Real* from = streamed + first * record_size;
+      using Four = detail::AlignedValues<Real, 4>;
       for (int i = 4 * team.team_rank(); i < count * record_size; i += 4 * team_lanes * team_parts)
-        columns_at<4>(staged, i) = columns_at<4>(from, i);
+        *reinterpret_cast<Four*>(staged + i) = *reinterpret_cast<const Four*>(from + i);
       team.team_barrier();
       MINICLUST_NO_UNROLL
       for (int b = part; b < count; b += team_parts) {
@@ -132,7 +133,7 @@ struct Sweep {
         meet<true>(axis, record, pairs);
         MINICLUST_NO_UNROLL
         for (int j = 1; j < layout.dimensions; ++j) meet<false>(axis, record, pairs);
-        rule.fold(state, pairs, read_columns<batch>(record, 0).at, first + b);
+        rule.fold(state, pairs, record, first + b);
       }
       rule.end_chunk(state);
       team.team_barrier();
@@ -151,20 +152,19 @@ struct Sweep {
     for (int field = 0; field < Rule::own_fields; ++field) {
       MINICLUST_UNROLL
       for (int pack = 0; pack < Rule::packs; pack += Places::group_packs) {
-        const auto& group =
-            read_columns<Places::group>(axis, field * Places::tile + Places::place_of(0, pack));
+        const auto group =
+            Packs<Real, Places::group>::load(axis + field * Places::tile + Places::place_of(0, pack));
         MINICLUST_UNROLL
-        for (int p = 0; p < Places::group_packs; ++p)
-          mine[pack + p][field] = load_pack(group.at + p * pack_width<Real>);
+        for (int p = 0; p < Places::group_packs; ++p) mine[pack + p][field] = group.pack[p];
       }
     }
-    const auto& values = read_columns<batch * Rule::streamed_fields>(record, 0);
+    const auto values = read_values<batch * Rule::streamed_fields>(record);
     MINICLUST_UNROLL
     for (int s = 0; s < batch; ++s) {
       Pack<Real> theirs[Rule::streamed_fields];
       MINICLUST_UNROLL
       for (int field = 0; field < Rule::streamed_fields; ++field)
-        theirs[field] = Pack<Real>(values.at[field * batch + s]);
+        theirs[field] = Pack<Real>(values[field * batch + s]);
       MINICLUST_UNROLL
       for (int pack = 0; pack < Rule::packs; ++pack)
         Rule::template meet<first>(pairs[s][pack], mine[pack], theirs);

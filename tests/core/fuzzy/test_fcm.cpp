@@ -2,8 +2,8 @@
 #include <numeric>
 
 #include "core/fuzzy/center_update.hpp"
+#include "core/fuzzy/collapse.hpp"
 #include "core/fuzzy/fcm.hpp"
-#include "core/fuzzy/separations.hpp"
 #include "tests/core/fuzzy/support.hpp"
 #include "tests/support/reference_data.hpp"
 

@@ -4,8 +4,7 @@
 #include <cmath>
 #include <map>
 
-#include "core/neighbors/approximate.hpp"
-#include "core/neighbors/row_graph.hpp"
+#include "core/neighbors/neighbor_graph.hpp"
 #include "core/parallel/partition.hpp"
 #include "tests/support/random_points.hpp"
 #include "tests/support/ranks.hpp"

@@ -5,7 +5,7 @@
 #include <random>
 
 #include "core/parallel/halo.hpp"
-#include "core/parallel/transfer.hpp"
+#include "core/parallel/messages.hpp"
 #include "core/portable/distinct.hpp"
 #include "core/portable/errors.hpp"
 #include "core/portable/simd.hpp"
@@ -98,14 +98,14 @@ TEST(Halo, FindsOwnersPast32Bits) {
 }
 
 // It needs 5 GB, so only ci/check-large runs it.
-TEST(Transfer, DISABLED_CarriesMoreThan2GiB) {
+TEST(Messages, DISABLED_CarriesMoreThan2GiB) {
   const Communicator comm;
   constexpr std::size_t count = 290'000'000;
   const int last = comm.size() - 1;
   std::vector<GlobalId> sent(comm.rank() == 0 ? count : 0);
   std::vector<GlobalId> received(comm.rank() == last ? count : 0);
   std::iota(sent.begin(), sent.end(), 0);
-  Transfer transfer(comm);
+  Messages transfer(Context(comm), /*staged=*/false);
   transfer.receive(0, received.data(), received.size() * sizeof(GlobalId));
   transfer.send(last, sent.data(), sent.size() * sizeof(GlobalId));
   transfer.wait();

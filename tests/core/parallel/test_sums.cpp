@@ -5,8 +5,8 @@
 #include <numeric>
 #include <random>
 
-#include "core/numerics/fixed_point.hpp"
 #include "core/numerics/order_free_sum.hpp"
+#include "core/numerics/quantizer.hpp"
 #include "core/numerics/row_spans.hpp"
 #include "tests/support/ranks.hpp"
 
@@ -54,11 +54,11 @@ TEST(OrderFreeSum, IsAccurateAndTheSameInAnyOrderAndOnAnyRanks) {
   EXPECT_EQ(add_up({0x1p55, 1, -0x1p55}, 1), 1);
 }
 
-TEST(SumGrid, MakesPlainAdditionExact) {
+TEST(Quantizer, MakesPlainAdditionExact) {
   std::vector<double> terms = scattered_terms(-40, 0);
-  const SumGrid grid(5000);
+  const Quantizer grid(5000);
   for (double& term : terms) {
-    EXPECT_EQ(SumGrid()(term), term);
+    EXPECT_EQ(Quantizer()(term), term);
     EXPECT_NEAR(grid(term), term, 5000 * 0x1p-50);
     term = grid(term);
   }
@@ -75,9 +75,10 @@ TEST(RowSpans, GiveEachRowToOneRankInWholeSpans) {
     std::iota(numbers.begin(), numbers.end(), 0);
     const auto block = my_block(context, numbers);
     const RowSpans spans(context, static_cast<std::int64_t>(block.size()), length);
-    std::vector<GlobalId> taken = to_host(context.exec, block);
+    const auto joined = spans.join(context, block);
+    std::vector<GlobalId> taken = to_host(context.exec, joined.own);
     taken.erase(taken.begin(), taken.begin() + spans.lent());
-    std::ranges::copy(to_host(context.exec, spans.borrow(context, block)), std::back_inserter(taken));
+    std::ranges::copy(to_host(context.exec, joined.borrowed), std::back_inserter(taken));
     EXPECT_TRUE(taken.empty() || taken.front() % length == 0);
     EXPECT_EQ(context.comm.all_gather(taken), numbers);
   }

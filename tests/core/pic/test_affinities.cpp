@@ -6,10 +6,9 @@
 #include <numeric>
 #include <random>
 
-#include "core/pic/cosine_affinity.hpp"
+#include "core/pic/dense_affinity.hpp"
 #include "core/pic/nearest_rows.hpp"
 #include "core/pic/neighbor_affinity.hpp"
-#include "core/pic/rbf_affinity.hpp"
 #include "tests/support/ranks.hpp"
 
 namespace miniclust::test {

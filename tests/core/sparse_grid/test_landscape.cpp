@@ -89,7 +89,8 @@ TEST(Landscape, MergesThePeaksOfAProfileAtItsValleys) {
     path.neighbors.insert(path.neighbors.end(), {v == 0 ? -1 : v - 1, v == last ? -1 : v + 1});
   const DealtGraph dealt(context, path);
   const auto radii = make_filled(context.exec, "radii", dealt.ones.size(), 1.0F);
-  const Landscape landscape = survey<float>(context, dealt.graph, dealt.basins, {dealt.ones, 1, 3}, radii);
+  const Landscape landscape =
+      build_merge_tree<float>(context, dealt.graph, dealt.basins, {dealt.ones, 1, 3}, radii);
   const MergeTree& tree = landscape.tree;
   EXPECT_THAT(all_blocks(context, landscape.leaf),
               testing::ElementsAre(0, 0, 0, 0, 1, 1, 1, 1, 2, 2, 2, 2, 2));

@@ -5,7 +5,7 @@
 #include "core/graph/labels.hpp"
 #include "core/sparse_grid/landscape.hpp"
 #include "core/sparse_grid/problem.hpp"
-#include "core/sparse_grid/refine_by_surplus.hpp"
+#include "core/sparse_grid/refine.hpp"
 #include "tests/core/sparse_grid/blobs.hpp"
 #include "tests/core/sparse_grid/plain_grid.hpp"
 
@@ -24,7 +24,7 @@ TEST(SgppClustering, PrunesAndLabelsAlike) {
   params.level = 1;
   params.neighbors = k;
   params.threshold = {Threshold::Kind::density, threshold};
-  auto problem = pose_problem<double>(
+  auto problem = prepare_problem<double>(
       context, my_block(context, read_reference(reference.file, "/points").values, 2), params);
   problem.estimate.model.grid = reference.grid;
   problem.estimate.model.alpha = reference.read("/alpha");

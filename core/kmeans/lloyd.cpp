@@ -1,10 +1,10 @@
-#include "core/pic/kmeans.hpp"
+#include "core/kmeans/lloyd.hpp"
 
 #include <algorithm>
 
 #include "core/kmeans/kmeans_plus_plus.hpp"
-#include "core/numerics/fixed_point.hpp"
-#include "core/pic/tall.hpp"
+#include "core/numerics/partial_sums.hpp"
+#include "core/numerics/quantizer.hpp"
 #include "core/portable/simd.hpp"
 
 namespace miniclust {
@@ -24,7 +24,7 @@ struct Assignment {
   Vector<Label> labels;
   Vector<Real> costs;    ///< (padded rows) Squared distances from the nearest centre; negated if ambiguous.
   Matrix<Real> centers;  ///< (clusters, d)
-  SumGrid grid;          ///< For the sums of the coordinates.
+  Quantizer quantize;    ///< For the sums of the coordinates.
 };
 
 template <class Real>
@@ -98,9 +98,9 @@ void add_members(const ExecSpace& exec, const Runs& runs, const Assignment<Real>
         for (std::int64_t i = runs.begin(run); i < end; i += runs.step()) {
           if (from.labels(i) == noise_label) continue;
           double* totals = runs.totals + (run * clusters + from.labels(i)) * width;
-          for (int j = lane; j < dimensions; j += stride) totals[j] += from.grid(from.points(i, j));
+          for (int j = lane; j < dimensions; j += stride) totals[j] += from.quantize(from.points(i, j));
           const auto add = [&](int extra, double value) {
-            if (!on_gpu || lane == dimensions + extra) totals[dimensions + extra] += value;
+            if (stride == 1 || lane == dimensions + extra) totals[dimensions + extra] += value;
           };
           add(member_count, 1);
           add(cost_sum, Kokkos::abs(from.costs(i)));
@@ -129,7 +129,7 @@ class Lloyd {
                    make_vector<Label>(exec, "miniclust::kmeans::labels", points.extent(0)),
                    make_vector<Real>(exec, "miniclust::kmeans::costs", axes.extent(1)),
                    make_matrix<Real>(exec, "miniclust::kmeans::centers", clusters, points.extent(1)),
-                   SumGrid(context.comm.sum(static_cast<double>(points.extent(0))))};
+                   Quantizer(context.comm.sum(static_cast<double>(points.extent(0))))};
   }
 
   [[nodiscard]] Vector<Label> labels() const { return assignment_.labels; }
@@ -167,7 +167,7 @@ class Lloyd {
   const Context& context_;
   StageRecord& work_;
   Assignment<Real> assignment_;
-  RowSums sums_;
+  PartialSums sums_;
 };
 
 }  // namespace
@@ -178,7 +178,7 @@ KmeansResult kmeans(const Context& context, const Matrix<const Real>& points,
   Lloyd<Real> lloyd(context, points, weights, clusters, work);
   Solution best;
   for (const std::vector<double>& seeding :
-       kmeans_plus_plus(context, points, weights, clusters, seed, restarts)) {
+       kmeans_plus_plus_restarts(context, points, weights, clusters, seed, restarts)) {
     Solution trial{seeding};
     for (int step = 0; step < trial_steps; ++step) trial = lloyd.step(trial.centers);
     // The margin keeps the costs' rounding, which varies with the ranks, from choosing between equal
@@ -193,9 +193,6 @@ KmeansResult kmeans(const Context& context, const Matrix<const Real>& points,
   return {lloyd.labels(), best.ambiguous};
 }
 
-template KmeansResult kmeans(const Context&, const Matrix<const float>&, const Vector<const float>&, int,
-                             std::uint64_t, StageRecord&);
-template KmeansResult kmeans(const Context&, const Matrix<const double>&, const Vector<const double>&, int,
-                             std::uint64_t, StageRecord&);
+MINICLUST_INSTANTIATE(kmeans);
 
 }  // namespace miniclust

@@ -1,14 +1,15 @@
 #pragma once
 
-// A crew is the set of threads that work on one small problem. All of them run the same control flow on
-// the same scalars, divide loops by rank, and meet at sync() before one reads what another wrote.
+// The threads that work together on one small problem: SingleThread or TeamThreads. All of them run the same
+// control flow on the same scalars, divide loops by rank, and meet at sync() before one reads what another
+// wrote.
 
 #include "core/portable/views.hpp"
 
 namespace miniclust {
 
 /// One thread, inside a kernel or outside.
-struct Solo {
+struct SingleThread {
   KOKKOS_FUNCTION static constexpr int rank() { return 0; }
   KOKKOS_FUNCTION static constexpr int size() { return 1; }
   KOKKOS_FUNCTION static void sync() {}
@@ -27,7 +28,7 @@ struct Solo {
 };
 
 /// A Kokkos team. Reductions give every thread the result.
-struct TeamCrew {
+struct TeamThreads {
   const Team& team;
 
   [[nodiscard]] KOKKOS_FUNCTION int rank() const { return on_gpu ? team.team_rank() : 0; }
@@ -68,7 +69,7 @@ struct TeamCrew {
   }
 
   /// The team size to launch with: a warp or wavefront on a GPU.
-  static int threads() { return on_gpu ? Teams::vector_length_max() : 1; }
+  static int launch_size() { return on_gpu ? Teams::vector_length_max() : 1; }
 };
 
 /// The item of the highest score; of equals, the first.
@@ -82,18 +83,18 @@ struct Best {
     if (new_score > score) *this = {new_score, new_item};
   }
 
-  template <class Crew>
-  [[nodiscard]] KOKKOS_FUNCTION Best over(const Crew& crew) const {
-    const Real highest = crew.max(score);
-    return {highest, -crew.max(score == highest ? -item : -Kokkos::Experimental::finite_max_v<int>)};
+  template <class Threads>
+  [[nodiscard]] KOKKOS_FUNCTION Best over(const Threads& threads) const {
+    const Real highest = threads.max(score);
+    return {highest, -threads.max(score == highest ? -item : -Kokkos::Experimental::finite_max_v<int>)};
   }
 };
 
-template <class Crew, class T>
-KOKKOS_INLINE_FUNCTION void copy_values(const Crew& crew, const T* from, int count, T* to) {
-  crew.sync();
-  for (int i = crew.rank(); i < count; i += crew.size()) to[i] = from[i];
-  crew.sync();
+template <class Threads, class T>
+KOKKOS_INLINE_FUNCTION void copy_values(const Threads& threads, const T* from, int count, T* to) {
+  threads.sync();
+  for (int i = threads.rank(); i < count; i += threads.size()) to[i] = from[i];
+  threads.sync();
 }
 
 }  // namespace miniclust

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <vector>
+#include <thread>
 
 #include "core/parallel/communicator.hpp"
 
@@ -20,24 +20,11 @@ void for_each_piece(std::size_t total, std::size_t piece, const Work& work) {
 
 /// Waits for `request`, yielding the processor meanwhile. MPI's own waits spin, which makes each
 /// collective cost a time slice when ranks share cores.
-void complete(MPI_Request& request);
-
-/// A set of messages in flight, of any length. Messages between two ranks match in the order posted;
-/// an empty one is not sent. Buffers must live until wait() returns.
-class Transfer {
- public:
-  explicit Transfer(Communicator comm) : comm_(std::move(comm)) {}
-
-  void send(int destination, const void* data, std::size_t bytes);
-  void receive(int source, void* data, std::size_t bytes);
-  void wait();
-
- private:
-  Communicator comm_;
-  std::vector<MPI_Request> requests_;
-  /// Without MPI, the one rank's messages to itself, which wait() copies.
-  std::vector<std::span<const std::byte>> sent_;
-  std::vector<std::byte*> received_;
-};
+inline void complete(MPI_Request& request) {
+  for (int done = 0;; std::this_thread::yield()) {
+    check_mpi(MPI_Test(&request, &done, MPI_STATUS_IGNORE), "MPI_Test");
+    if (done != 0) return;
+  }
+}
 
 }  // namespace miniclust

@@ -3,7 +3,7 @@
 #include <functional>
 
 #include "core/sparse_grid/defaults.hpp"
-#include "core/sparse_grid/grid.hpp"
+#include "core/sparse_grid/model.hpp"
 
 namespace miniclust {
 
@@ -22,5 +22,12 @@ using MeansOfHats = std::function<std::vector<double>(const Grid&, int first_sub
 /// shows detail, or at the budget, which goes to the strongest detail first.
 GridWithMeans refine_by_data(Grid start, const MeansOfHats& means_of, std::int64_t points,
                              const GridBudget& budget, int max_steps);
+
+/// SG++'s refinement: the `count` points of largest |alpha| among those that lack a child get both
+/// children in every direction, and these their missing ancestors. New points have a surplus of 0.
+void refine_by_surplus(SparseGridModel& model, int count);
+
+/// Removes the `count` points of least |alpha| among those without children, other than the first point.
+void coarsen_by_surplus(SparseGridModel& model, int count);
 
 }  // namespace miniclust

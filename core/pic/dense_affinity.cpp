@@ -1,4 +1,4 @@
-#include "core/pic/affinity.hpp"
+#include "core/pic/dense_affinity.hpp"
 
 namespace miniclust {
 namespace {
@@ -25,11 +25,9 @@ void finish_step(const ExecSpace& exec, const Vector<const double>& degree, cons
 
 template <class Real>
 Vector<double> keep_degrees(const ExecSpace& exec, const Vector<Real>& sums, double least) {
-  const auto degree = make_vector<double>(exec, "miniclust::affinity::degree", sums.size());
-  Kokkos::parallel_for(
-      "miniclust::affinity::degree", range(exec, sums.size()),
-      KOKKOS_LAMBDA(std::int64_t i) { degree(i) = sums(i) >= least ? sums(i) : 0; });
-  return degree;
+  return tabulate<double>(
+      exec, "miniclust::affinity::degree", sums.size(),
+      KOKKOS_LAMBDA(std::int64_t i) { return sums(i) >= least ? sums(i) : 0; });
 }
 
 }  // namespace
