@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "core/fuzzy/scales.hpp"
 #include "core/portable/threads.hpp"
 
 namespace miniclust {
@@ -149,16 +148,14 @@ struct FusedUpdate {
 
   /// Adds up the slices of every patch, in a fixed order. The odd stride spreads a warp over the banks.
   KOKKOS_FORCEINLINE_FUNCTION static void flush_slices(const TeamThreads& threads, Real* scratch, int patches,
-                                                       int slices, Patch& sums, bool first_span,
-                                                       OrderFreeSum* totals) {
+                                                       int slices, Patch& sums, OrderFreeSum* totals) {
     drain(sums, [&](int place, Real sum) { scratch[place * (team_size + 1) + threads.rank()] = sum; });
     threads.sync();
     for (int entry = threads.rank(); entry < patches * patch_size; entry += team_size) {
-      OrderFreeSum total = first_span ? OrderFreeSum() : totals[entry];
       const Real* parts = scratch + entry % patch_size * (team_size + 1) + entry / patch_size * slices;
       Real sum = 0;
       for (int slice = 0; slice < slices; ++slice) sum += parts[slice];
-      totals[entry] = total += sum;
+      totals[entry] += sum;
     }
     threads.sync();
   }
@@ -187,8 +184,8 @@ struct FusedUpdate {
     };
     const std::int64_t end = Kokkos::min(start_of(run + 1), points.end);
     double objective = 0;
-    int unflushed = 0;
-    bool first_span = true;
+    int unflushed = 0;  // It follows from `first`, but only by a division.
+    for (int entry = thread; entry < patches * patch_size; entry += team_size) totals[entry] = {};
     Patch sums;
     MINICLUST_UNROLL
     for (auto& row : sums)
@@ -209,17 +206,14 @@ struct FusedUpdate {
         double* so_far = &span_sums(run, first_sum + patch * patch_size);
         drain(sums, [&](int place, Real sum) { so_far[place] += sum; });
         for (int place = 0; span_ends && place < patch_size; ++place) {
-          OrderFreeSum& total = totals[patch * patch_size + place];
-          if (first_span) total = {};
-          total += so_far[place];
+          totals[patch * patch_size + place] += so_far[place];
           so_far[place] = 0;
         }
       }
       threads.sync();
       if (!span_ends) continue;
-      if (slices > 0) flush_slices(threads, scratch, patches, slices, sums, first_span, totals);
+      if (slices > 0) flush_slices(threads, scratch, patches, slices, sums, totals);
       unflushed = 0;
-      first_span = false;
     }
     // The objective is only compared with thresholds, so its last bits may vary with the runs.
     objective = threads.sum(objective);

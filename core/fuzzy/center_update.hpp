@@ -8,6 +8,21 @@
 
 namespace miniclust {
 
+/// *Scales* are what a membership needs of the other centres: a row of the points' nearest distances, and one
+/// of their total affinities.
+inline constexpr int nearest_row = 0;
+inline constexpr int total_row = 1;
+
+/// Room for find_scales: those two rows, with a column for each point. If the points are too few to fill
+/// the device, the centres are cut into parts, and each further part has two more rows.
+template <class Real>
+Matrix<Real> make_scales(const ExecSpace& exec, const PointBlocks<Real>& points, int clusters);
+
+/// Sets the first two rows, in one sweep over the centres.
+template <class Real>
+void find_scales(const ExecSpace& exec, const PointBlocks<Real>& points, const PanelColumn<Real>* panels,
+                 int clusters, const Membership<Real>& membership, const Matrix<Real>& scales);
+
 /// How the fused kernel divides its work. A team takes a run of spans, a tile at a time, against one chunk
 /// of the centres.
 struct UpdateTiling {

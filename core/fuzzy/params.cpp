@@ -5,6 +5,7 @@
 
 #include "core/kmeans/pool_size.hpp"
 #include "core/portable/errors.hpp"
+#include "core/portable/gpu_size.hpp"
 #include "core/portable/parameter.hpp"
 
 namespace miniclust {
@@ -131,8 +132,8 @@ FuzzyMemory estimate_memory(const FuzzyParams& params, int clusters, std::int64_
   // The input, its copy in blocks, and the labels; or, if they are more, the distances of the seeding.
   const double values = 2.0 * (dimensions + (weighted ? 1 : 0));
   // Two scales for each point, and for each part of the centres while that leaves a large GPU unfilled.
-  const double parts =
-      std::clamp(std::floor(4e6 / real_bytes / std::max(rows, 1.0)), 1.0, std::max(1.0, clusters / 40.0));
+  const double parts = std::clamp(std::floor(16.0 * gpu_filling_threads / real_bytes / std::max(rows, 1.0)),
+                                  1.0, std::max(1.0, clusters / 40.0));
   const double scales = gpu && clusters > gpu_chunk_clusters ? 2 * parts * rows * real_bytes : 0;
   // The sample that k-means++ draws. If it is large, each rank's device holds all of it.
   const double pool = std::min(static_cast<double>(points), 2 * pool_draw(clusters));

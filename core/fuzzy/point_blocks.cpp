@@ -19,8 +19,6 @@ constexpr double frame_limit = 0x1p50;
 constexpr GlobalId enough_spans = on_gpu ? 4096 : 256;
 constexpr GlobalId longest_span = 2048;
 
-};
-
 /// The first `lent` rows come before the summed places.
 template <class Real>
 PointBlocks<Real> lay_out(const ExecSpace& exec, const JoinedRows<Matrix<const Real>>& points,

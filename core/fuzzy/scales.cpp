@@ -1,4 +1,4 @@
-#include "core/fuzzy/scales.hpp"
+#include "core/fuzzy/center_update.hpp"
 
 #include <algorithm>
 

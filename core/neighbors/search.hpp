@@ -46,9 +46,9 @@ void search_tree(const ExecSpace& exec, const SearchTree<Real>& tree, const Sear
 
 /// Puts a point into a list of k, sorted by distance and then row, if it belongs there.
 /// The list's entries lie `stride` apart; `row_of` gives an entry's row.
-template <class Real, class RowOf>
-KOKKOS_FORCEINLINE_FUNCTION void insert_neighbor(Real* distances, LocalId* neighbors, int k, int stride,
-                                                 Real distance, LocalId point, const RowOf& row_of) {
+template <class Real, class Id, class RowOf>
+KOKKOS_FORCEINLINE_FUNCTION void insert_neighbor(Real* distances, Id* neighbors, int k, int stride,
+                                                 Real distance, Id point, const RowOf& row_of) {
   const auto precedes = [&](int place) {
     const Real other = distances[place];
     return distance < other || (distance == other && (neighbors[place] == no_neighbor ||

@@ -8,7 +8,7 @@
 #include "core/parallel/stage.hpp"
 #include "core/pic/dense_affinity.hpp"
 #include "core/pic/edge_list.hpp"
-#include "core/pic/embedding.hpp"
+#include "core/pic/iteration.hpp"
 #include "core/pic/nearest_rows.hpp"
 #include "core/pic/neighbor_affinity.hpp"
 #include "core/portable/errors.hpp"
@@ -184,8 +184,8 @@ PicResult<Real> cluster_sample(const Context& context, const Matrix<const Real>&
       params.affinity == PicAffinity::cosine ? Matrix<const Real>(cosine_features(exec, points)) : points;
   const auto nearest = find_nearest_rows<Real>(
       context, gather(exec, "miniclust::pic::sample", places, chosen), places, stage.record);
-  result.labels = fetch_rows(context, result.labels, nearest.rows);
-  result.embedding = fetch_rows(context, result.embedding, nearest.rows);
+  result.labels = fetch_rows(context, result.labels, flat(nearest.rows));
+  result.embedding = fetch_rows(context, result.embedding, flat(nearest.rows));
   return result;
 }
 

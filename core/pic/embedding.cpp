@@ -1,5 +1,3 @@
-#include "core/pic/embedding.hpp"
-
 #include <cmath>
 
 #include "core/kmeans/lloyd.hpp"

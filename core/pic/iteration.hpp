@@ -6,7 +6,7 @@
 
 #include "core/parallel/row_arrays.hpp"
 #include "core/pic/affinity.hpp"
-#include "core/pic/params.hpp"
+#include "core/pic/clustering.hpp"
 #include "core/portable/errors.hpp"
 
 namespace miniclust {
@@ -56,5 +56,16 @@ inline void offer_empty_checkpoint(const Context& context) {
   if (restored_iteration(context) == nullptr && context.observer->checkpoint_due())
     context.observer->save_checkpoint({});
 }
+
+/// Iterates, runs k-means and warns of what went badly. Vertices of degree 0 get `noise_label`.
+template <class Real>
+PicResult<Real> cluster_affinity(const Context& context, std::unique_ptr<Affinity<Real>> affinity,
+                                 const ToRows<Real>& to_rows, const PicParams& params);
+
+/// For a graph with a component for each cluster: their indicators are the leading eigenvectors.
+/// `labels` holds each row's piece.
+template <class Real>
+PicResult<Real> cluster_components(const Context& context, const Vector<Label>& labels,
+                                   const PicParams& params);
 
 }  // namespace miniclust

@@ -13,9 +13,7 @@ NearestRows<Real> find_nearest_rows(const Context& context, const Matrix<const R
                                     const Matrix<const Real>& queries, StageRecord& work) {
   const PointSet<Real> set = make_point_set(context, known);
   const NeighborGraph<Real> nearest = find_nearest(context, set, queries, 1, work);
-  return {gather(context.exec, "miniclust::nearest_rows::rows", nearest.halo.with_ghosts(context, set.rows),
-                 flat(nearest.neighbors)),
-          nearest.distances};
+  return {neighbor_rows(context, set, nearest), nearest.distances};
 }
 
 template <class Real>
@@ -33,7 +31,7 @@ void copy_nearest_labels(const Context& context, const Matrix<const Real>& point
       find_nearest_rows<Real>(context, gather(exec, "miniclust::nearest_rows::known", points, known),
                               gather(exec, "miniclust::nearest_rows::lacking", points, lacking), work);
   const auto offered =
-      fetch_rows(context, gather(exec, "miniclust::nearest_rows::labels", labels, known), nearest.rows);
+      fetch_rows(context, gather(exec, "miniclust::nearest_rows::labels", labels, known), flat(nearest.rows));
 
   // The least of a group's offers, each a distance above a label.
   const auto slots = make_vector<LocalId>(exec, "miniclust::nearest_rows::slots", lacking.size());

@@ -8,7 +8,7 @@ namespace miniclust {
 
 template <class Real>
 struct NearestRows {
-  Vector<GlobalId> rows;   ///< (queries) Numbered over all ranks' `known`.
+  Matrix<GlobalId> rows;   ///< (queries, 1) Numbered over all ranks' `known`.
   Matrix<Real> distances;  ///< (queries, 1) Squared.
 };
 

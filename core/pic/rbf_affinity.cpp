@@ -41,8 +41,8 @@ struct Tiles {
 /// rounding.
 template <class Real>
 Vector<LocalId> order_slots(const ExecSpace& exec, const Matrix<Real>& points, const Vector<GlobalId>& rows) {
-  const auto keys = make_vector<std::uint64_t>(exec, "miniclust::rbf::rows", rows.size());
-  copy(exec, keys, rows);
+  const auto keys = tabulate<std::uint64_t>(
+      exec, "miniclust::rbf::rows", rows.size(), KOKKOS_LAMBDA(std::int64_t i) { return rows(i); });
   const auto by_row = make_sequence<LocalId>(exec, "miniclust::rbf::by_row", rows.size());
   sort_by_key(exec, keys, by_row);
   // The tree breaks ties by the points' numbers, so those must not be the slots.
@@ -50,6 +50,13 @@ Vector<LocalId> order_slots(const ExecSpace& exec, const Matrix<Real>& points, c
   sort_into_tree_order<Real>(exec, gather(exec, "miniclust::rbf::points", points, by_row), order,
                              /*repeatable=*/true);
   return gather(exec, "miniclust::rbf::order", by_row, order);
+}
+
+/// The place in `order` of each of the first `count` slots.
+Vector<GlobalId> find_places(const ExecSpace& exec, const Vector<const LocalId>& order, std::int64_t count) {
+  const auto places = inverse_permutation(exec, order);
+  return tabulate<GlobalId>(
+      exec, "miniclust::rbf::places", count, KOKKOS_LAMBDA(std::int64_t i) { return places(i); });
 }
 
 template <class Real>
@@ -258,8 +265,7 @@ class RbfAffinity final : public DenseAffinity<Real> {
 
     const RowRange mine = work_.my_tiles =
         even_share(work_.tiles.count(), context.comm.rank(), context.comm.size());
-    const auto places = make_vector<GlobalId>(exec, "miniclust::rbf::places", this->owned());
-    copy(exec, places, head(inverse_permutation(exec, order), this->owned()));
+    const Vector<GlobalId> places = find_places(exec, order, this->owned());
     work_.result_slot = make_vector<LocalId>(exec, "miniclust::rbf::result_slot", this->owned());
     result_halo_ =
         Halo(context, std::min(total, (mine.first + mine.count) * tile) - std::min(total, mine.first * tile),

@@ -1,4 +1,4 @@
-target_sources(miniclust_base PRIVATE bin_groups.cpp defaults.cpp grid.cpp line_matrices.cpp merge_tree.cpp model.cpp
+target_sources(miniclust_base PRIVATE bin_groups.cpp grid.cpp line_matrices.cpp merge_tree.cpp model.cpp
                                       panels.cpp params.cpp refine_by_data.cpp refine_by_surplus.cpp)
 target_sources(
   miniclust_core

@@ -2,19 +2,30 @@
 
 // The rules behind the automatic parameters. `points` is the number of distinct points.
 
+#include <algorithm>
+#include <cmath>
 #include <cstdint>
+
+#include "core/sparse_grid/grid.hpp"
 
 namespace miniclust {
 
 /// Ten, but fewer in small sets, where ten neighbours would reach across the gaps.
-int default_neighbors(std::int64_t points);
+inline int default_neighbors(std::int64_t points) {
+  return std::clamp(static_cast<int>(std::sqrt(points) / 3), 5, 10);
+}
 
 /// Half the square root, and at least 5: the least size grows, but its share of the data falls.
-double default_min_cluster_size(std::int64_t points);
+inline double default_min_cluster_size(std::int64_t points) { return std::max(5.0, std::sqrt(points) / 2); }
 
 /// The most dimensions, and at least three, in which the points can fill a grid fine enough to separate
 /// clusters.
-int affordable_axes(std::int64_t points);
+inline int affordable_axes(std::int64_t points) {
+  constexpr int separating_level = 7;
+  int axes = 3;
+  while (regular_grid_points(axes + 1, separating_level) <= static_cast<double>(points) / 2) ++axes;
+  return axes;
+}
 
 /// What an automatic grid may grow to, which bounds its cost: grid points, and subspaces (the work for each
 /// data point).
@@ -22,13 +33,24 @@ struct GridBudget {
   double points = 0;
   double subspaces = 0;
 };
-GridBudget grid_budget(std::int64_t points);
+inline GridBudget grid_budget(std::int64_t points) {
+  const auto count = static_cast<double>(points);
+  return {std::clamp(2 * count, 4096.0, std::max(0x1p17, count / 16)), 4096};
+}
 
 /// The regular level from which the data refine an automatic grid.
-int starting_level(std::int64_t points, int dimensions);
+inline int starting_level(std::int64_t points, int dimensions) {
+  // Coarser grids than this are blind to evenly spaced clusters, and cost next to nothing.
+  const double size = std::clamp(static_cast<double>(points) / 2, 40.0, 2048.0);
+  int level = 2;
+  while (regular_grid_points(dimensions, level + 1) <= size) ++level;
+  return level;
+}
 
 /// A multiple of the mass matrix's least diagonal entry, which damps the finest hats and leaves coarse ones
 /// alone.
-double default_lambda(int dimensions, int finest_bits);
+inline double default_lambda(int dimensions, int finest_bits) {
+  return 3 * std::ldexp(std::pow(3.0, -dimensions), -finest_bits);
+}
 
 }  // namespace miniclust

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <memory>
+
 #include "core/parallel/observer.hpp"
 #include "core/portable/views.hpp"
+#include "core/sparse_grid/grid.hpp"
 
 namespace miniclust {
 
@@ -31,5 +34,10 @@ class Density {
   [[nodiscard]] virtual Vector<Real> evaluate(const ExecSpace& exec, const Places<Real>& places,
                                               StageRecord& work) const = 0;
 };
+
+/// The sum of the grid's hats, weighted by `alpha`, at one load and one FMA a subspace.
+template <class Real>
+std::unique_ptr<Density<Real>> make_subspace_density(const ExecSpace& exec, const Grid& grid,
+                                                     const Vector<const double>& alpha);
 
 }  // namespace miniclust

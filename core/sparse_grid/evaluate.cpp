@@ -1,4 +1,4 @@
-#include "core/sparse_grid/evaluate.hpp"
+#include "core/sparse_grid/density.hpp"
 
 #include <algorithm>
 

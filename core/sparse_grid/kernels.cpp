@@ -1,6 +1,6 @@
 #include "core/sparse_grid/kernels.hpp"
 
-#include "core/sparse_grid/evaluate.hpp"
+#include "core/sparse_grid/density.hpp"
 #include "core/sparse_grid/rhs.hpp"
 #include "core/sparse_grid/streaming/streaming.hpp"
 

@@ -3,7 +3,7 @@
 #include <functional>
 
 #include "core/sparse_grid/defaults.hpp"
-#include "core/sparse_grid/model.hpp"
+#include "core/sparse_grid/grid.hpp"
 
 namespace miniclust {
 

@@ -7,7 +7,7 @@
 
 #include "core/datasets/generate.hpp"
 #include "core/portable/errors.hpp"
-#include "core/sparse_grid/evaluate.hpp"
+#include "core/sparse_grid/density.hpp"
 #include "core/sparse_grid/params.hpp"
 #include "core/sparse_grid/rhs.hpp"
 #include "perf/bench/bench.hpp"

@@ -153,17 +153,8 @@ void choose_offers(const ExecSpace& exec, const Matrix<const Real>& points, std:
                                               &candidates.streamed(layout.streamed(candidate, 0)), batch);
           };
           while (place + 1 < (number + 1) * batch && distance_to(place) != distance) ++place;
-          for (int n = k - 1; n >= 0; --n) {
-            if (distance > distances(query, n) ||
-                (distance == distances(query, n) && candidates.row(place) > candidates.row(chosen(query, n))))
-              break;
-            if (n + 1 < k) {
-              chosen(query, n + 1) = chosen(query, n);
-              distances(query, n + 1) = distances(query, n);
-            }
-            chosen(query, n) = place;
-            distances(query, n) = distance;
-          }
+          insert_neighbor(&distances(query, 0), &chosen(query, 0), k, 1, distance, place,
+                          [&](GlobalId entry) { return candidates.row(entry); });
         }
         for (int n = 0; n < k; ++n)
           if (chosen(query, n) >= 0) chosen(query, n) = candidates.vertex(chosen(query, n));

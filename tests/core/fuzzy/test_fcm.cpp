@@ -90,8 +90,9 @@ void expect_plain_step(int rows, int dimensions, int clusters, double fuzzifier,
       context, my_block(context, std::vector<Real>(points.begin(), points.end()), dimensions), {}, same, 1);
   const auto expected = plain_step(points, start, dimensions, fuzzifier);
   std::vector<double> spreads;
-  for (const int chunk : {CenterUpdate<Real>::default_chunk, 10}) {
-    const CenterUpdate<Real> update(context.exec, blocks, clusters, chunk);
+  for (const auto& [chunk, sliced] :
+       {std::pair(CenterUpdate<Real>::default_chunk, on_gpu), {10, on_gpu}, {5, !on_gpu}}) {
+    const CenterUpdate<Real> update(context.exec, blocks, clusters, chunk, sliced);
     for (int repeat = 0; repeat < 2; ++repeat) {
       std::vector<double> centers = start;
       spreads.push_back(update(context, centers, fuzzifier));

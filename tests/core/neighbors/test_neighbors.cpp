@@ -83,6 +83,23 @@ TYPED_TEST(Neighbors, AreExactForStraysAmongTightClumps) {
   }
 }
 
+TYPED_TEST(Neighbors, AreTheSameByTheCooperativeWalk) {
+  const Context context{Communicator(MPI_COMM_SELF)};
+  std::mt19937 random(19);
+  // Far from the origin, the walk filters by distances and not by dot products.
+  for (const TypeParam offset : {0, 1000}) {
+    auto points = random_points<TypeParam>(random, 2500, 7, 4);
+    for (TypeParam& x : points) x += offset;
+    const auto set = make_point_set<TypeParam>(context, my_block(context, points, 7));
+    Search<TypeParam> search{.queries = set.points, .own_points = true, .cooperative = true};
+    search.make_lists(context.exec, 6);
+    StageRecord work;
+    search_tree(context.exec, build_search_tree<TypeParam>(context.exec, set.points, set.rows), search, work);
+    const auto rows = neighbor_rows<TypeParam>(context, set, {search.neighbors, search.distances, {}});
+    EXPECT_EQ(to_host(context.exec, set.to_rows(context, rows)), plain_neighbors(points, points, 7, 6, true));
+  }
+}
+
 TYPED_TEST(Neighbors, RunOutWhenThereAreFewDistinctPoints) {
   const std::vector<TypeParam> points{1, 1, 5, 1};
   EXPECT_EQ(fast_neighbors(points, 1, 2), (std::vector<GlobalId>{2, -1, 2, -1, 0, -1, 2, -1}));

@@ -6,10 +6,7 @@
 
 #include "core/parallel/halo.hpp"
 #include "core/parallel/messages.hpp"
-#include "core/portable/distinct.hpp"
 #include "core/portable/errors.hpp"
-#include "core/portable/simd.hpp"
-#include "core/portable/sort.hpp"
 #include "tests/support/ranks.hpp"
 
 namespace miniclust::test {
@@ -32,29 +29,6 @@ TEST(Communicator, CountsRowsPast32Bits) {
   const auto offsets = comm.offsets(mine.count);
   EXPECT_EQ(offsets[comm.rank()], mine.first);
   EXPECT_EQ(offsets.back(), total);
-}
-
-TEST(Sort, OrdersKeysAndCarriesValues) {
-  const ExecSpace exec;
-  std::mt19937_64 random(1);
-  std::vector<std::uint64_t> keys(10'000);
-  for (auto& key : keys) key = random() >> (random() % 64);
-  const auto sorted = to_device(exec, "keys", keys);
-  const auto order = make_sequence<LocalId>(exec, "order", keys.size());
-  sort_by_key(exec, sorted, order);
-  std::vector<std::uint64_t> followed;
-  for (const LocalId i : to_host(exec, order)) followed.push_back(keys[i]);
-  std::sort(keys.begin(), keys.end());
-  EXPECT_EQ(to_host(exec, sorted), keys);
-  EXPECT_EQ(followed, keys);
-}
-
-TEST(Distinct, GroupsEqualRowsByFirstAppearance) {
-  const ExecSpace exec;
-  const std::vector<float> rows{1, 2, 0.0F, 3, 1, 2, -0.0F, 3, 2, 1};
-  const DistinctRows distinct = find_distinct_rows<float>(exec, to_device(exec, "rows", rows, 2));
-  EXPECT_THAT(to_host(exec, distinct.first), testing::ElementsAre(0, 1, 4));
-  EXPECT_THAT(to_host(exec, distinct.group), testing::ElementsAre(0, 1, 0, 1, 2));
 }
 
 TEST(Halo, PullsFromAndPushesToOwners) {
@@ -97,6 +71,23 @@ TEST(Halo, FindsOwnersPast32Bits) {
   EXPECT_EQ(to_host(context.exec, halo.ghost_ids()), mine ? std::vector<GlobalId>() : std::vector{last});
 }
 
+TEST(Messages, GoRoundARingWithAndWithoutStaging) {
+  const Context context;
+  const int rank = context.comm.rank();
+  const int ranks = context.comm.size();
+  for (const bool staged : {true, on_gpu}) {
+    const auto sent = make_sequence<int>(context.exec, "sent", 3, 10 * rank);
+    const auto received = make_filled(context.exec, "received", 3, -1);
+    const int source = (rank + ranks - 1) % ranks;
+    Messages messages(context, staged);
+    messages.receive(source, received);
+    messages.send((rank + 1) % ranks, sent);
+    messages.wait();
+    EXPECT_THAT(to_host(context.exec, received),
+                testing::ElementsAre(10 * source, 10 * source + 1, 10 * source + 2));
+  }
+}
+
 // It needs 5 GB, so only ci/check-large runs it.
 TEST(Messages, DISABLED_CarriesMoreThan2GiB) {
   const Communicator comm;
@@ -112,17 +103,6 @@ TEST(Messages, DISABLED_CarriesMoreThan2GiB) {
   GlobalId right = 0;
   for (std::size_t i = 0; i < received.size(); ++i) right += received[i] == static_cast<GlobalId>(i) ? 1 : 0;
   EXPECT_EQ(comm.sum(right), count);
-}
-
-TEST(Pack, ComparesAndChoosesLaneByLane) {
-  constexpr int width = pack_width<float>;
-  float values[width];
-  for (int lane = 0; lane < width; ++lane) values[lane] = lane % 2 == 0 ? -1.0F : 2.0F;
-  const Pack<float> pack = load_pack(values);
-  const Pack<float> zero(0.0F);
-  EXPECT_EQ(lane_bits(pack < zero), 0x5555U & ((1U << width) - 1));
-  EXPECT_EQ(sum_lanes<float>(choose(pack < zero, zero, pack)), width / 2 * 2);
-  EXPECT_EQ(sum_lanes<float>(lesser(pack, zero)), -(width + 1) / 2);
 }
 
 }  // namespace

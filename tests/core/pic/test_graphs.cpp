@@ -7,6 +7,7 @@
 #include <random>
 #include <set>
 
+#include "core/pic/edge_list.hpp"
 #include "core/portable/errors.hpp"
 #include "tests/core/pic/runs.hpp"
 #include "tests/support/reference_data.hpp"
@@ -93,6 +94,33 @@ TEST(PicGraph, ClassicReproducesSpark) {
     expect_sparks_result<double>(name, 1e-16);
     expect_sparks_result<float>(name, 1e-9);
   }
+}
+
+TEST(PicGraph, ClassicIsThePlainPowerIteration) {
+  constexpr int vertices = 60;
+  std::mt19937 random(2);
+  Graph graph;
+  std::vector<double> degree(vertices);
+  for (int edge = 0; edge < 400; ++edge) {
+    const int a = edge % vertices;
+    const auto b = static_cast<int>((a + 1 + random() % 5) % vertices);
+    graph.add(a, b, std::uniform_real_distribution(0.1, 1.0)(random));
+    for (const int end : {a, b}) degree[end] += graph.weights.back();
+  }
+  PicParams params = with_clusters(2);
+  params.iteration = PicIteration::classic;
+  params.max_iterations = 8;
+  params.tolerance = 0;
+  std::vector<double> v = degree;
+  for (int step = 0; step < 8; ++step) {
+    std::vector<double> next(vertices);
+    for (std::size_t arc = 0; arc < graph.edges.size(); ++arc)
+      next[graph.edges[arc]] += graph.weights[arc / 2] / degree[graph.edges[arc]] * v[graph.edges[arc ^ 1U]];
+    const double norm = std::accumulate(next.begin(), next.end(), 0.0);
+    for (int i = 0; i < vertices; ++i) v[i] = next[i] / norm;
+  }
+  EXPECT_THAT(run_pic<double>(graph.list(), params).embedding,
+              testing::Pointwise(testing::DoubleNear(1e-15), v));
 }
 
 TEST(PicGraph, ClassicStopsByThePapersRule) {

@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "core/sparse_grid/evaluate.hpp"
+#include "core/sparse_grid/density.hpp"
 #include "core/sparse_grid/rhs.hpp"
 #include "core/sparse_grid/solve.hpp"
 #include "tests/core/sparse_grid/plain_grid.hpp"

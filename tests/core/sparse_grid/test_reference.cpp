@@ -1,6 +1,8 @@
 #include <gmock/gmock.h>
 
 #include <numeric>
+#include <random>
+#include <span>
 
 #include "core/graph/labels.hpp"
 #include "core/sparse_grid/landscape.hpp"
@@ -8,9 +10,62 @@
 #include "core/sparse_grid/refine.hpp"
 #include "tests/core/sparse_grid/blobs.hpp"
 #include "tests/core/sparse_grid/plain_grid.hpp"
+#include "tests/support/partitions.hpp"
 
 namespace miniclust::test {
 namespace {
+
+TEST(PlainClustering, SolvesThePapersSystemAndPrunesItsGraph) {
+  const Context context;
+  constexpr std::size_t count = 300;
+  constexpr int k = 5;
+  std::mt19937 random(3);
+  std::vector<double> points(2 * count);
+  for (std::size_t i = 0; i < points.size(); ++i)
+    points[i] = std::normal_distribution(i / 2 % 2 == 0 ? 0.35 : 0.65, 0.07)(random);
+  SparseGridParams params;
+  params.scaling = ScalingMode::none;
+  params.level = 5;
+  params.lambda = 1e-4;
+  params.neighbors = k;
+  params.cg_tolerance = 1e-12;
+  params.threshold = {Threshold::Kind::density, 4};
+  const auto result = cluster_sparse_grid<double>(context, my_block(context, points, 2), params);
+
+  const std::vector<GridPoint> hats = all_points(result.model.grid);
+  const std::vector<double>& alpha = result.model.alpha;
+  for (std::size_t a = 0; a < hats.size(); ++a) {
+    double residual = 1e-4 * alpha[a];
+    for (std::size_t b = 0; b < hats.size(); ++b)
+      residual += plain_inner_product(hats[a], hats[b]) * alpha[b];
+    for (std::size_t i = 0; i < count; ++i) residual -= plain_basis(hats[a], &points[2 * i]) / count;
+    EXPECT_NEAR(residual, 0, 1e-11);
+  }
+
+  const auto dense_between = [&](std::size_t i, std::size_t j) {
+    const double middle[] = {(points[2 * i] + points[2 * j]) / 2,
+                             (points[2 * i + 1] + points[2 * j + 1]) / 2};
+    double density = 0;
+    for (std::size_t a = 0; a < hats.size(); ++a) density += alpha[a] * plain_basis(hats[a], middle);
+    return density >= params.threshold.value;
+  };
+  PlainUnionFind sets(count);
+  for (std::size_t i = 0; i < count; ++i) {
+    std::vector<std::size_t> nearest(count);
+    std::iota(nearest.begin(), nearest.end(), 0);
+    std::ranges::sort(nearest, {}, [&](std::size_t j) {
+      return std::hypot(points[2 * i] - points[2 * j], points[2 * i + 1] - points[2 * j + 1]);
+    });
+    for (const std::size_t j : std::span(nearest).subspan(1, k))
+      if (dense_between(i, i) && dense_between(i, j) && dense_between(j, j)) sets.join(i, j);
+  }
+  const std::vector<long> roots = sets.roots();
+  std::vector<long> expected = roots;
+  for (long& label : expected)
+    if (std::ranges::count(roots, label) == 1) label = -1;
+  EXPECT_GE(result.clusters, 2);
+  EXPECT_EQ(canonical(all_blocks(context, result.labels)), canonical(expected));
+}
 
 TEST(SgppClustering, PrunesAndLabelsAlike) {
   REQUIRE_REFERENCE_DATA();

@@ -5,7 +5,7 @@
 #include <numeric>
 #include <random>
 
-#include "core/sparse_grid/evaluate.hpp"
+#include "core/sparse_grid/density.hpp"
 #include "core/sparse_grid/rhs.hpp"
 #include "core/sparse_grid/streaming/streaming.hpp"
 #include "tests/support/ranks.hpp"
