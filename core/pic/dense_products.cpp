@@ -21,10 +21,14 @@ void multiply_columns(const ExecSpace& exec, const Matrix<const Real>& tall, con
         const std::int64_t row = parts == 1 ? item : item / parts;
         const std::int64_t first = (item - row * parts) * count;
         using Part = Packs<Real, count>;
-        auto sum = Part::filled(0);
-        for (int i = 0; i < inner; ++i)
-          sum = sum + Part::filled(tall(row, i)) * Part::load(&small(std::int64_t{i} * width + first));
-        sum.store(product.data() + item * count);
+        // A plain array lets the compiler vectorise the loop for a single column too.
+        typename Part::Unit sum[Part::packs] = {};
+        for (int i = 0; i < inner; ++i) {
+          const Part from = Part::load(&small(std::int64_t{i} * width + first));
+          MINICLUST_UNROLL
+          for (int p = 0; p < Part::packs; ++p) sum[p] = sum[p] + tall(row, i) * from.pack[p];
+        }
+        Part::from([&](int p) { return sum[p]; }).store(product.data() + item * count);
       });
 }
 
@@ -103,10 +107,17 @@ void add_cross_products(const ExecSpace& exec, const Runs& runs, const Matrix<co
             }
             for (int i = place / across; i < height; i += down) {
               double* totals = runs.totals + (run * height + i) * width + j;
-              auto sum = Part::load(totals);
-              MINICLUST_UNROLL
-              for (int r = 0; r < batch; ++r) sum = sum.add_product(Part::filled(left[r][i]), right[r]);
-              sum.store(totals);
+              if constexpr (count == 1) {  // Without Packs, the compiler vectorises over i.
+                double sum = *totals;
+                MINICLUST_UNROLL
+                for (int r = 0; r < batch; ++r) sum = Kokkos::fma(double{left[r][i]}, right[r].pack[0], sum);
+                *totals = sum;
+              } else {
+                auto sum = Part::load(totals);
+                MINICLUST_UNROLL
+                for (int r = 0; r < batch; ++r) sum = sum.add_product(Part::filled(left[r][i]), right[r]);
+                sum.store(totals);
+              }
             }
           }
         }

@@ -10,7 +10,7 @@ namespace detail {
 /// A vector of fewer lanes than a Pack.
 template <class Real, int lanes>
 struct NarrowPack {
-  using Type [[gnu::vector_size(lanes * sizeof(Real)), gnu::aligned(sizeof(Real)), gnu::may_alias]] = Real;
+  using Type [[gnu::vector_size(lanes * sizeof(Real))]] = Real;
 };
 template <class Real>
 struct NarrowPack<Real, 1> {
@@ -71,14 +71,17 @@ struct Packs {
   }
   KOKKOS_FORCEINLINE_FUNCTION static Packs load(const Real* values) {
     const auto read = read_values<count>(values);
-    return from([&](int p) {
+    Packs result;
+    MINICLUST_UNROLL
+    for (int p = 0; p < packs; ++p) {
       if constexpr (lanes == 1)
-        return read[p];
+        result.pack[p] = read[p];
       else if constexpr (full_width)
-        return load_pack(read + p * lanes);
+        result.pack[p] = load_pack(read + p * lanes);
       else
-        return *reinterpret_cast<const typename detail::NarrowPack<Real, lanes>::Type*>(read + p * lanes);
-    });
+        __builtin_memcpy(&result.pack[p], read + p * lanes, sizeof(Unit));
+    }
+    return result;
   }
   KOKKOS_FORCEINLINE_FUNCTION void store(Real* values) const {
     detail::AlignedValues<Real, count> whole;
@@ -88,7 +91,7 @@ struct Packs {
       if constexpr (full_width)
         store_pack<Real>(pack[p], to);
       else
-        *reinterpret_cast<typename detail::NarrowPack<Real, lanes>::Type*>(to) = pack[p];
+        __builtin_memcpy(to, &pack[p], sizeof(Unit));
     }
     if constexpr (on_gpu) *reinterpret_cast<decltype(whole)*>(values) = whole;
   }
