@@ -42,9 +42,8 @@ void measure_fma(const Context& context, const Options& options, const std::stri
 void double_values(const ExecSpace& exec, const Vector<float>& array) {
   Kokkos::parallel_for(
       "miniclust::bench::stream", range(exec, array.size() / 4), KOKKOS_LAMBDA(std::int64_t i) {
-        auto values = columns_at<4>(array.data(), 4 * i);
-        for (float& value : values.at) value *= 2;
-        columns_at<4>(array.data(), 4 * i) = values;
+        using Values = Packs<float, 4>;
+        (Values::load(&array(4 * i)) * Values::filled(2)).store(&array(4 * i));
       });
 }
 
