@@ -14,12 +14,17 @@ if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
 endif()
 
 include(GNUInstallDirs)
+include(cmake/public_headers.cmake)
 
 set(MPI_CXX_SKIP_MPICXX ON)
 find_package(MPI REQUIRED COMPONENTS C CXX)
 find_package(Kokkos REQUIRED)
+set(newest_tested_kokkos 5.2)
 if(Kokkos_VERSION VERSION_LESS 4.6)
   message(FATAL_ERROR "miniclust needs Kokkos 4.6 or later, but ${Kokkos_DIR} has ${Kokkos_VERSION}")
+elseif(Kokkos_VERSION VERSION_GREATER ${newest_tested_kokkos}.99)
+  message(WARNING "miniclust is tested with Kokkos 4.6 to ${newest_tested_kokkos}, but ${Kokkos_DIR} has "
+                  "${Kokkos_VERSION}. If the build or a test fails, put a tested one on CMAKE_PREFIX_PATH.")
 endif()
 if(MINICLUST_BACKEND AND NOT MINICLUST_BACKEND IN_LIST Kokkos_DEVICES)
   message(FATAL_ERROR "MINICLUST_BACKEND is ${MINICLUST_BACKEND}, but ${Kokkos_DIR} has ${Kokkos_DEVICES}")

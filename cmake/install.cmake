@@ -10,7 +10,10 @@ set_target_properties(miniclust_base PROPERTIES EXPORT_NAME base)
 set_target_properties(miniclust_core PROPERTIES EXPORT_NAME core)
 install(TARGETS miniclust)
 install(TARGETS miniclust_base miniclust_core EXPORT miniclust INCLUDES DESTINATION ${header_folder})
-install(DIRECTORY core DESTINATION ${header_folder} FILES_MATCHING PATTERN *.hpp)
+foreach(header IN LISTS MINICLUST_PUBLIC_HEADERS)
+  get_filename_component(folder ${header} DIRECTORY)
+  install(FILES ${header} DESTINATION ${header_folder}/${folder})
+endforeach()
 install(EXPORT miniclust NAMESPACE miniclust:: FILE miniclustTargets.cmake DESTINATION ${package_folder})
 
 configure_package_config_file(cmake/miniclustConfig.cmake.in miniclustConfig.cmake

@@ -1,0 +1,23 @@
+# The headers that are installed. They include only each other, and hold no kernels.
+set(MINICLUST_PUBLIC_HEADERS
+    core/arrays/cluster.hpp
+    core/calorimeter/params.hpp
+    core/calorimeter/reconstruction.hpp
+    core/datasets/generate.hpp
+    core/datasets/params.hpp
+    core/fuzzy/dfcm.hpp
+    core/fuzzy/dfcm_stream.hpp
+    core/fuzzy/fcm.hpp
+    core/fuzzy/params.hpp
+    core/metrics/agreement.hpp
+    core/parallel/communicator.hpp
+    core/parallel/context.hpp
+    core/parallel/observer.hpp
+    core/pic/clustering.hpp
+    core/pic/params.hpp
+    core/portable/types.hpp
+    core/portable/views.hpp
+    core/sparse_grid/clustering.hpp
+    core/sparse_grid/model.hpp
+    core/sparse_grid/params.hpp
+)

@@ -1,0 +1,1 @@
+target_sources(miniclust_core PRIVATE cluster.cpp)
