@@ -6,6 +6,11 @@ target_link_libraries(miniclust_test_support PUBLIC miniclust::core GTest::gtest
 target_compile_options(miniclust_test_support PRIVATE -O1)
 target_precompile_headers(miniclust_test_support PRIVATE <Kokkos_Core.hpp> <gmock/gmock.h>)
 
+# CTest sees a program pass even if it skips some cases. Those are added to a file, which is summed up at the end.
+set(skip_list ${PROJECT_BINARY_DIR}/tests/skipped.txt)
+set_source_files_properties(support/main.cpp PROPERTIES COMPILE_DEFINITIONS MINICLUST_SKIP_LIST="${skip_list}")
+configure_file(support/CTestCustom.cmake.in ${PROJECT_BINARY_DIR}/CTestCustom.cmake @ONLY)
+
 # miniclust_add_test(NAME SOURCES file... [RANKS count...] [LIBRARIES target...])
 # Builds one GoogleTest program, and runs it alone and under mpiexec on each of RANKS.
 function(miniclust_add_test name)
@@ -35,6 +40,7 @@ add_subdirectory(core/sparse_grid)
 add_subdirectory(core/fuzzy)
 add_subdirectory(core/calorimeter)
 add_subdirectory(core/pic)
+add_subdirectory(core/arrays)
 add_subdirectory(miniapp)
 add_subdirectory(core/sparse_grid/streaming)
 add_subdirectory(perf)
