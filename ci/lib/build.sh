@@ -14,9 +14,17 @@ export CCACHE_BASEDIR=$PWD CCACHE_NOHASHDIR=1
 export CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime
 
 provide_dependencies() {
-  install_packages g++ cmake ninja-build ccache pkg-config python3 libmpich-dev mpich libhdf5-mpich-dev \
-    libyaml-cpp-dev libgtest-dev libgmock-dev libcli11-dev libfmt-dev nlohmann-json3-dev
-  has_own_kokkos || provide_debian_kokkos
+  local packages=(g++ cmake ninja-build ccache pkg-config python3 libyaml-cpp-dev libgtest-dev libgmock-dev
+    libcli11-dev libfmt-dev nlohmann-json3-dev)
+  local mpich=(libmpich-dev mpich libhdf5-mpich-dev)
+  if ! has_own_kokkos; then
+    install_packages "${packages[@]}" "${mpich[@]}"
+    provide_debian_kokkos
+  elif ((EUID == 0)) || sudo -n true 2>/dev/null; then
+    # The user's own MPI and HDF5 go with their Kokkos. Without root, CMake names what is missing.
+    if ! has mpicc; then packages+=("${mpich[@]}"); elif ! has h5cc && ! has h5pcc; then packages+=(libhdf5-dev); fi
+    install_packages "${packages[@]}"
+  fi
 }
 
 # configure FOLDER [CMAKE_ARGUMENT...]. Later arguments win, and EXTRA_CXX_FLAGS is added to the compiler's flags.
@@ -24,19 +32,21 @@ configure() {
   local folder=$1 flags=${EXTRA_CXX_FLAGS:-} arguments=()
   shift
   if ! has_own_kokkos; then
-    arguments+=("-DCMAKE_PREFIX_PATH=$KOKKOS_PREFIX/usr")
+    arguments+=("-DCMAKE_PREFIX_PATH=$KOKKOS_PREFIX/usr" -DMPI_EXECUTABLE_SUFFIX=.mpich
+      "-DHDF5_C_COMPILER_EXECUTABLE=$(command -v h5pcc.mpich)")
     flags+=" $(native_simd_flags)"
   fi
+  if has ninja; then arguments+=(-G Ninja); fi
+  if has ccache; then arguments+=(-DCMAKE_CXX_COMPILER_LAUNCHER=ccache); fi
   if [[ -x $PYTHON_ENV/bin/python ]]; then arguments+=("-DMINICLUST_PYTHON=$PYTHON_ENV/bin/python"); fi
-  cmake -S . -B "$folder" -G Ninja --log-level=WARNING -DCMAKE_BUILD_TYPE=Release \
-    -DCMAKE_CXX_COMPILER_LAUNCHER=ccache -DCMAKE_EXPORT_COMPILE_COMMANDS=ON \
-    -DMPI_EXECUTABLE_SUFFIX=.mpich -DHDF5_C_COMPILER_EXECUTABLE="$(command -v h5pcc.mpich)" \
-    "-DCPACK_PRE_BUILD_SCRIPTS=$PWD/ci/lib/bundle.cmake" "-DCMAKE_CXX_FLAGS=$flags" "${arguments[@]}" "$@"
+  cmake -S . -B "$folder" --log-level=WARNING -DCMAKE_BUILD_TYPE=Release -DMINICLUST_BUILD_TESTS=ON \
+    -DCMAKE_EXPORT_COMPILE_COMMANDS=ON "-DCPACK_PRE_BUILD_SCRIPTS=$PWD/ci/lib/bundle.cmake" \
+    "-DCMAKE_CXX_FLAGS=$flags" "${arguments[@]}" "$@"
 }
 
 # build FOLDER [TARGET...], on JOBS cores: by default all, but no more than one for each 2 GB of memory.
 build() {
   local memory_jobs
   memory_jobs=$(awk '/MemTotal/ { print int($2 / 2000000) + 1 }' /proc/meminfo)
-  ninja -C "$1" -j "${JOBS:-$((memory_jobs < $(nproc) ? memory_jobs : $(nproc)))}" "${@:2}"
+  cmake --build "$1" -j "${JOBS:-$((memory_jobs < $(nproc) ? memory_jobs : $(nproc)))}" -- "${@:2}"
 }

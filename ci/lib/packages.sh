@@ -9,9 +9,12 @@ as_root() {
   if ((EUID == 0)); then "$@"; else sudo "$@"; fi
 }
 
-# install_packages NAME...: installs those that are missing.
+has() { command -v "$1" >/dev/null; }
+
+# install_packages NAME...: installs those that are missing. Other systems than Debian must have them already.
 install_packages() {
   local name missing=()
+  has apt-get || return 0
   for name in "$@"; do
     [[ $(dpkg-query -W -f '${db:Status-Status}' "$name" 2>/dev/null) == installed ]] || missing+=("$name")
   done
