@@ -43,7 +43,9 @@ miniclust_host_only(miniclust_host miniclust_commands miniclust_main)
 
 # Only the reading of points is hot; the rest builds much sooner with less optimisation.
 target_compile_options(miniclust_host PRIVATE $<$<CONFIG:Release>:-O1>)
-target_compile_options(miniclust_commands PRIVATE $<$<CONFIG:Release>:-O1>)
+target_compile_options(miniclust_methods PRIVATE $<$<CONFIG:Release>:-O1>)
+target_compile_options(miniclust_commands PRIVATE $<$<CONFIG:Release>:-O0>)
+target_compile_options(miniclust_main PRIVATE $<$<CONFIG:Release>:-O0>)
 set_source_files_properties(files/input_file.cpp files/table_part.cpp run/points.cpp
                             PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
 

@@ -38,7 +38,7 @@ int abort_job(const Communicator& world, int status, const std::string& text) {
 }
 
 /// Ends a job with one message. If the other ranks do not come here too, it aborts rather than hang.
-int end_together(const Communicator& world, int status, const std::string& text) {
+int exit_collectively(const Communicator& world, int status, const std::string& text) {
   MPI_Request barrier = MPI_REQUEST_NULL;
   MPI_Ibarrier(MPI_COMM_WORLD, &barrier);
   const double deadline = elapsed_seconds() + 20;
@@ -61,11 +61,11 @@ int run(int argc, char** argv) {
       std::fputs(std::get<std::string>(parsed).c_str(), stdout);
     return EXIT_SUCCESS;
   } catch (const InputError& error) {
-    return end_together(world, exit_bad_input, error.what());
+    return exit_collectively(world, exit_bad_input, error.what());
   } catch (const Stopped& stop) {
-    return end_together(world, exit_stopped, stop.what());
+    return exit_collectively(world, exit_stopped, stop.what());
   } catch (const OutputError& error) {
-    return end_together(world, exit_failure, error.what());
+    return exit_collectively(world, exit_failure, error.what());
   } catch (const std::exception& error) {
     // Kokkos reports a failed allocation as a plain runtime_error.
     const std::string text = error.what();

@@ -120,7 +120,7 @@ void refine_plan(Job& job, bool dry_run, std::vector<MemoryNeed>& needs) {
   if (refine != nullptr && (dry_run || total_bytes(job, needs) > job.available_bytes)) refine(job, needs);
 }
 
-void perform(Command command, Job& job, const std::optional<InputFile>& stored) {
+void run_command(Command command, Job& job, const std::optional<InputFile>& stored) {
   if (command == Command::generate) return generate_points(job);
   if (command == Command::sample) return sample_points(job);
   const Method& method = find_method(job.deck.text("method"));
@@ -174,6 +174,8 @@ void execute(const Request& request, const Communicator& world) {
   const Device device = has_device ? start_kokkos(request.kokkos_arguments, place) : Device();
   job.available_bytes =
       world.min(stated.value_or(device.gpu_bytes.value_or(host_memory_per_rank(place.ranks))));
+  for (MemoryNeed& need : needs)
+    if (need.bytes_on_threads) need.bytes = need.bytes_on_threads(device.threads);
   if (has_device && request.command == Command::run) refine_plan(job, request.dry_run, needs);
   job.log->note(check_memory(job, needs));
   check_rows_per_rank(job);
@@ -181,7 +183,7 @@ void execute(const Request& request, const Communicator& world) {
     return job.log->note("dry run: the deck and the files are in order; nothing was written");
 
   describe_run(job, device, total_bytes(job, needs));
-  perform(request.command, job, stored);
+  run_command(request.command, job, stored);
   outputs.write(job);
   job.log->discard();
 }

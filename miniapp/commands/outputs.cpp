@@ -97,7 +97,7 @@ void Outputs::write(Job& job) const {
   if (compute_seconds > 0)
     job.log->print(
         fmt::format("{:<16}{:>10.4f}{:>24.3g}\n", "compute", compute_seconds, points / compute_seconds));
-  job.log->print(fmt::format("\n{}; peak memory {}\nwrote {}{}\n", job.report.headline(),
+  job.log->print(fmt::format("\n{}; peak memory {}\nwrote {}{}\n", job.report.summary_line(),
                              bytes_text(static_cast<double>(peak_bytes)), result_,
                              job.best_deck ? " and " + deck_ : ""));
 }

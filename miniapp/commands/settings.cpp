@@ -72,7 +72,8 @@ std::string markdown_table(const std::vector<Key>& keys) {
   std::string text = "| Key | Default | Takes | Meaning |\n|---|---|---|---|\n";
   for (const Key& key : keys)
     text += fmt::format("| `{}` | {} | {} | {} |\n", key.name,
-                        key.fallback.empty() ? "unset" : "`" + key.fallback + "`", key.accepts(), key.help);
+                        key.default_value.empty() ? "unset" : "`" + key.default_value + "`", key.accepts(),
+                        key.help);
   return text;
 }
 
@@ -138,7 +139,7 @@ std::string commented_deck(const Method& method) {
     // Subsections stay comments, because giving one of their keys may switch a feature on.
     const auto depth = std::ranges::count(entry.name, '.');
     if (line.ends_with(':')) return indent + (depth > 0 ? "# " : "") + line;
-    const std::string value = key->name == "method" ? method.name : key->fallback;
+    const std::string value = key->name == "method" ? method.name : key->default_value;
     return fmt::format("{0}# {1}\n{0}{2}{3}{4}  # {5}", indent, key->help,
                        value.empty() || depth > 1 ? "# " : "", line, value.empty() ? "..." : value,
                        key->accepts());

@@ -82,8 +82,8 @@ std::string leaf_of(const std::string& name) { return name.substr(name.rfind('.'
 
 Deck::Deck(std::vector<Key> keys, const std::vector<Entry>& entries) : keys_(std::move(keys)) {
   for (const Key& key : keys_) {
-    if (key.fallback.empty()) continue;
-    Entry entry = parse_value(key.name, key.fallback, "by default").front();
+    if (key.default_value.empty()) continue;
+    Entry entry = parse_value(key.name, key.default_value, "by default").front();
     standardize(key, entry);
     defaults_[key.name] = entry;
   }
@@ -104,7 +104,7 @@ void Deck::add(Entry entry) {
       if (is_null) return;
       refuse(entry, fmt::format("is a section; give keys inside it, such as {}", other.name));
     }
-    refuse(entry, "is not a key; the nearest is " + nearest(entry.name, names));
+    refuse(entry, "is not a key; the nearest is " + closest_spelling(entry.name, names));
   }
   if (is_null) return;
   for (const auto& [name, earlier] : given_)
@@ -142,7 +142,8 @@ const std::string& Deck::text(const std::string& key) const {
 
 double Deck::real(const std::string& key) const { return std::strtod(text(key).c_str(), nullptr); }
 
-std::int64_t Deck::whole(const std::string& key, const std::string& value, std::size_t bytes) const {
+std::int64_t Deck::checked_integer(const std::string& key, const std::string& value,
+                                   std::size_t bytes) const {
   const std::int64_t number = std::stoll(value);
   if (bytes < sizeof number && !std::in_range<std::int32_t>(number))
     fail(key, fmt::format("is {}; use at most {}", number, INT32_MAX));
@@ -173,7 +174,7 @@ std::vector<double> Deck::reals(const std::string& key) const {
 std::vector<int> Deck::integers(const std::string& key) const {
   std::vector<int> numbers;
   for (const std::string& value : texts(key))
-    numbers.push_back(static_cast<int>(whole(key, value, sizeof(int))));
+    numbers.push_back(static_cast<int>(checked_integer(key, value, sizeof(int))));
   return numbers;
 }
 

@@ -31,7 +31,7 @@ class Deck {
   [[nodiscard]] double real(const std::string& key) const;
   template <class T = int>
   [[nodiscard]] T integer(const std::string& key) const {
-    return static_cast<T>(whole(key, text(key), sizeof(T)));
+    return static_cast<T>(checked_integer(key, text(key), sizeof(T)));
   }
   /// The enumerator at the word's position among the key's words.
   template <class Enum>
@@ -78,7 +78,8 @@ class Deck {
   void store(const Parameter& parameter) const;
   [[nodiscard]] const Key& definition(const std::string& key) const;
   [[nodiscard]] const Entry* find(const std::string& key) const;
-  [[nodiscard]] std::int64_t whole(const std::string& key, const std::string& value, std::size_t bytes) const;
+  [[nodiscard]] std::int64_t checked_integer(const std::string& key, const std::string& value,
+                                             std::size_t bytes) const;
   [[nodiscard]] int word_position(const std::string& key) const;
 
   std::vector<Key> keys_;

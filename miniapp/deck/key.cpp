@@ -67,13 +67,13 @@ std::size_t edit_distance(const std::string& a, const std::string& b) {
 
 }  // namespace
 
-Key::Key(std::string key_name, std::string key_fallback, std::string key_help)
-    : name(std::move(key_name)), fallback(std::move(key_fallback)), help(std::move(key_help)) {}
+Key::Key(std::string key_name, std::string key_default, std::string key_help)
+    : name(std::move(key_name)), default_value(std::move(key_default)), help(std::move(key_help)) {}
 
 Key::Key(const Parameter& parameter)
     : AllowedValues(parameter),
       name(parameter.name),
-      fallback(parameter.text(parameter.get())),
+      default_value(parameter.text(parameter.get())),
       help(parameter.help) {}
 
 Key& Key::words(std::vector<std::string> new_choices) {
@@ -150,7 +150,7 @@ std::string Key::accepts() const {
   return describe(forms);
 }
 
-std::string nearest(const std::string& word, const std::vector<std::string>& candidates) {
+std::string closest_spelling(const std::string& word, const std::vector<std::string>& candidates) {
   const std::string typed = lower_case(word.substr(0, 200));
   // A right name in the wrong section is a likelier slip than any misspelling.
   const auto leaf = [](const std::string& name) { return name.substr(name.rfind('.') + 1); };

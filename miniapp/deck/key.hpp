@@ -17,8 +17,8 @@ namespace miniclust::app {
 struct Key : AllowedValues {
   enum class Text : std::uint8_t { none, plain, input_path };
 
-  /// `fallback` is the default, as YAML. If it is empty, the key is unset unless given.
-  Key(std::string key_name, std::string key_fallback, std::string key_help);
+  /// `key_default` is YAML. If it is empty, the key is unset unless given.
+  Key(std::string key_name, std::string key_default, std::string key_help);
   /// The parameter's present value is the default.
   explicit Key(const Parameter& parameter);
 
@@ -43,13 +43,13 @@ struct Key : AllowedValues {
   [[nodiscard]] std::string accepts() const;
 
   std::string name;
-  std::string fallback;
+  std::string default_value;
   std::string help;
   Text text_form = Text::none;
   bool is_duration = false;
 };
 
 /// The candidate that takes the fewest edits to reach from `word`.
-std::string nearest(const std::string& word, const std::vector<std::string>& candidates);
+std::string closest_spelling(const std::string& word, const std::vector<std::string>& candidates);
 
 }  // namespace miniclust::app

@@ -14,7 +14,7 @@ namespace {
 
 /// Returns what `work` gives on this rank, unless it throws InputError on any.
 template <class Work>
-auto on_all_ranks(const Communicator& comm, const Work& work) {
+auto with_shared_errors(const Communicator& comm, const Work& work) {
   decltype(work()) result{};
   comm.share_input_errors([&] { result = work(); });
   return result;
@@ -63,23 +63,24 @@ InputFile::InputFile(Communicator comm, std::string path) : comm_(std::move(comm
 }
 
 bool InputFile::has(const std::string& name) const {
-  return on_all_ranks(comm_, [&] { return h5::has_link(h5::open_file(path_), name); });
+  return with_shared_errors(comm_, [&] { return h5::has_link(h5::open_file(path_), name); });
 }
 
 std::vector<GlobalId> InputFile::shape(const std::string& dataset) const {
-  const auto shape = on_all_ranks(comm_, [&] { return h5::Dataset(path_, dataset).shape(); });
+  const auto shape = with_shared_errors(comm_, [&] { return h5::Dataset(path_, dataset).shape(); });
   return {shape.begin(), shape.end()};
 }
 
 std::vector<std::string> InputFile::datasets(const std::string& group) const {
-  auto names = on_all_ranks(comm_, [&] { return h5::list_datasets(h5::open_file(path_)); });
+  auto names = with_shared_errors(comm_, [&] { return h5::list_datasets(h5::open_file(path_)); });
   std::erase_if(names, [&](const std::string& name) { return !name.starts_with(group + "/"); });
   return names;
 }
 
 template <class T>
 std::vector<T> InputFile::read_rows(const std::string& dataset, RowRange rows) const {
-  std::vector<T> values = on_all_ranks(comm_, [&] { return read_box<T>(h5::Dataset(path_, dataset), rows); });
+  std::vector<T> values =
+      with_shared_errors(comm_, [&] { return read_box<T>(h5::Dataset(path_, dataset), rows); });
 
   // Ranges may overlap, as those of offsets do. A row counts on the first rank that reads it.
   const auto ends = comm_.all_gather(std::vector<GlobalId>{rows.count > 0 ? rows.first + rows.count : 0});
@@ -102,21 +103,21 @@ std::vector<T> InputFile::read(const std::string& dataset) const {
 }
 
 bool InputFile::has_attribute(const std::string& name, const std::string& object) const {
-  return on_all_ranks(comm_, [&] {
+  return with_shared_errors(comm_, [&] {
     return H5Aexists_by_name(h5::open_file(path_), object.c_str(), name.c_str(), H5P_DEFAULT) > 0;
   });
 }
 
 std::vector<double> InputFile::attribute(const std::string& name, const std::string& object) const {
   const auto values =
-      on_all_ranks(comm_, [&] { return h5::number_attribute(h5::open_file(path_), object, name); });
+      with_shared_errors(comm_, [&] { return h5::number_attribute(h5::open_file(path_), object, name); });
   if (!values) throw InputError(concat(path_, ": ", object, " has no numeric attribute ", name));
   return *values;
 }
 
 std::string InputFile::text_attribute(const std::string& name, const std::string& object) const {
   const auto text =
-      on_all_ranks(comm_, [&] { return h5::text_attribute(h5::open_file(path_), object, name); });
+      with_shared_errors(comm_, [&] { return h5::text_attribute(h5::open_file(path_), object, name); });
   if (!text) throw InputError(concat(path_, ": ", object, " has no text attribute ", name));
   return *text;
 }

@@ -12,29 +12,29 @@ namespace miniclust::simulation {
 namespace {
 
 /// On the front face.
-using Place = std::complex<double>;
+using Position = std::complex<double>;
 
 double uniform(Random& random, double low, double high) {
   return std::uniform_real_distribution(low, high)(random);
 }
-double any_angle(Random& random) { return uniform(random, 0, 2 * std::numbers::pi); }
-Place in_square(Random& random, double half_side) {
+double random_azimuth(Random& random) { return uniform(random, 0, 2 * std::numbers::pi); }
+Position in_square(Random& random, double half_side) {
   return {uniform(random, -half_side, half_side), uniform(random, -half_side, half_side)};
 }
-Place aim(Random& random) { return in_square(random, 20); }
+Position random_impact_point(Random& random) { return in_square(random, 20); }
 
 /// Half of the way between two places that are `low` to `high` apart.
-Place half_gap(Random& random, double low, double high) {
+Position random_half_separation(Random& random, double low, double high) {
   const double gap = uniform(random, low, high);
-  return std::polar(gap / 2, any_angle(random));
+  return std::polar(gap / 2, random_azimuth(random));
 }
 
-void decay(double energy, Place toward, int parent, Random& random, std::vector<Photon>& photons) {
+void decay(double energy, Position toward, int parent, Random& random, std::vector<Photon>& photons) {
   constexpr double mass = pi0_mass / 1000;
   const CLHEP::Hep3Vector flight = CLHEP::Hep3Vector(toward.real(), toward.imag(), front_face_z).unit();
   const double theta = std::acos(uniform(random, -0.8, 0.8));
   CLHEP::Hep3Vector momentum;
-  momentum.setRThetaPhi(mass / 2, theta, any_angle(random));
+  momentum.setRThetaPhi(mass / 2, theta, random_azimuth(random));
   for (const double sign : {1, -1}) {
     CLHEP::HepLorentzVector photon(sign * momentum, mass / 2);
     photon.boostZ(std::sqrt(1 - std::pow(mass / energy, 2))).rotateUz(flight);
@@ -46,19 +46,19 @@ void decay(double energy, Place toward, int parent, Random& random, std::vector<
 }  // namespace
 
 std::vector<Photon> one_photon(double energy, Random& random) {
-  const Place at = aim(random);
+  const Position at = random_impact_point(random);
   return {{energy, at.real(), at.imag()}};
 }
 
 std::vector<Photon> one_pi0(double energy, Random& random) {
   std::vector<Photon> photons;
-  decay(energy, aim(random), 0, random, photons);
+  decay(energy, random_impact_point(random), 0, random, photons);
   return photons;
 }
 
 std::vector<Photon> two_pi0(double energy, Random& random) {
-  const Place middle = aim(random);
-  const Place half = half_gap(random, 3, 6);
+  const Position middle = random_impact_point(random);
+  const Position half = random_half_separation(random, 3, 6);
   std::vector<Photon> photons;
   decay(energy, middle - half, 0, random, photons);
   decay(energy, middle + half, 1, random, photons);
@@ -66,13 +66,13 @@ std::vector<Photon> two_pi0(double energy, Random& random) {
 }
 
 std::vector<Photon> eight_photons(double energy, Random& random) {
-  const Place middle = aim(random);
-  const Place half = half_gap(random, 15, 25);
+  const Position middle = random_impact_point(random);
+  const Position half = random_half_separation(random, 15, 25);
   std::vector<Photon> photons;
   while (photons.size() < 8) {
-    const Place at = middle + (photons.size() < 4 ? -half : half) + in_square(random, 3);
-    if (std::ranges::all_of(photons,
-                            [&](const Photon& other) { return std::abs(at - Place(other.x, other.y)) >= 2; }))
+    const Position at = middle + (photons.size() < 4 ? -half : half) + in_square(random, 3);
+    if (std::ranges::all_of(
+            photons, [&](const Photon& other) { return std::abs(at - Position(other.x, other.y)) >= 2; }))
       photons.push_back({uniform(random, energy / 5, energy), at.real(), at.imag()});
   }
   return photons;

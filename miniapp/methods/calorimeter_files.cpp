@@ -12,7 +12,7 @@ namespace {
 
 /// Puts the file's name before the message of an InputError from `work`, which does not read.
 template <class Work>
-auto naming(const InputFile& file, const Work& work) {
+auto with_file_in_errors(const InputFile& file, const Work& work) {
   try {
     return work();
   } catch (const InputError& error) {
@@ -27,7 +27,7 @@ GlobalId length_of(const InputFile& file, const std::string& dataset) {
 }
 
 /// With `fallback`, the file need have none.
-Geometry read_geometry_over(const Deck& deck, const InputFile& file, const Geometry* fallback) {
+Geometry read_geometry_with_defaults(const Deck& deck, const InputFile& file, const Geometry* fallback) {
   const auto values = [&](const std::string& name, const std::vector<double>& otherwise, bool needed) {
     const std::string key = "calorimeter.geometry." + name;
     if (deck.has(key)) return deck.reals(key);
@@ -51,14 +51,14 @@ Geometry read_geometry_over(const Deck& deck, const InputFile& file, const Geome
                                                                                  : 0);
   std::ranges::sort(geometry.fine_layers);
   if (geometry.fine_layers.empty()) geometry.fine_layers = finest_layers(geometry.pad_size);
-  naming(file, [&] { validate(geometry); });
+  with_file_in_errors(file, [&] { validate(geometry); });
   return geometry;
 }
 
 }  // namespace
 
 Geometry read_geometry(const Deck& deck, const InputFile& file) {
-  return read_geometry_over(deck, file, nullptr);
+  return read_geometry_with_defaults(deck, file, nullptr);
 }
 
 std::uint64_t fingerprint_of(const Geometry& geometry) {
@@ -80,7 +80,7 @@ std::vector<std::int64_t> read_event_offsets(const InputFile& file) {
           concat(file.path(), ": ", dataset, " has ", length, " values, but /hits/x has ", hits));
   length_of(file, "/events/offsets");
   auto offsets = file.read<std::int64_t>("/events/offsets");
-  naming(file, [&] { check_offsets(offsets, hits, "/events/offsets"); });
+  with_file_in_errors(file, [&] { check_offsets(offsets, hits, "/events/offsets"); });
   return offsets;
 }
 
@@ -106,7 +106,7 @@ Truth read_true_photons(const InputFile& file) {
 }
 
 Calibration read_calibration(const Deck& deck, const InputFile& file, const Geometry& geometry) {
-  const Geometry own = read_geometry_over(deck, file, &geometry);
+  const Geometry own = read_geometry_with_defaults(deck, file, &geometry);
   const auto alike = [](double a, double b) { return std::abs(a - b) <= 1e-5 * b; };
   if (!std::ranges::equal(own.pad_size, geometry.pad_size, alike) ||
       !std::ranges::equal(own.layer_z, geometry.layer_z, alike))
@@ -115,7 +115,7 @@ Calibration read_calibration(const Deck& deck, const InputFile& file, const Geom
   const std::vector<std::int64_t> offsets = read_event_offsets(file);
   const Hits hits = read_hits(file, offsets, {0, std::ssize(offsets) - 1});
   const Truth truth = read_true_photons(file);
-  return naming(file, [&] { return calibrate(hits, truth, own); });
+  return with_file_in_errors(file, [&] { return calibrate(hits, truth, own); });
 }
 
 }  // namespace miniclust::app

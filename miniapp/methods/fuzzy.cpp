@@ -52,11 +52,10 @@ DfcmParams dfcm_params(const Job& job) {
   return params;
 }
 
-std::vector<MemoryNeed> needs_of(const Job& job, const FuzzyParams& params, int clusters, int workers = 0) {
-  const FuzzyMemory memory =
-      estimate_memory(params, clusters, job.points, job.dimensions, job.deck.has("input.weights"),
-                      job.real_bytes(), job.comm.size(), on_gpu, workers);
-  return {{"the points", memory.point_bytes, "use more ranks"}};
+double point_bytes(const Job& job, const FuzzyParams& params, int clusters, int workers) {
+  return estimate_memory(params, clusters, job.points, job.dimensions, job.deck.has("input.weights"),
+                         job.real_bytes(), job.comm.size(), on_gpu, workers)
+      .point_bytes;
 }
 
 std::vector<MemoryNeed> plan_fcm(Job& job) {
@@ -64,13 +63,16 @@ std::vector<MemoryNeed> plan_fcm(Job& job) {
   if (params.min_clusters > job.points)
     job.deck.fail("fcm.clusters",
                   concat("asks for ", params.min_clusters, ", but there are only ", job.points, " points"));
-  const int threads = Kokkos::is_initialized() ? ExecSpace().concurrency() : 1;
-  return needs_of(job, params, params.max_clusters, on_gpu ? gpu_workers : threads);
+  const auto bytes = [&job, params](int threads) {
+    return point_bytes(job, params, params.max_clusters, on_gpu ? gpu_workers : threads);
+  };
+  return {{"the points", bytes(1), "use more ranks", bytes}};
 }
 
 std::vector<MemoryNeed> plan_dfcm(Job& job) {
   const DfcmParams params = dfcm_params(job);
-  return needs_of(job, params, params.min_clusters);  // The count costs no device memory.
+  // The count costs no device memory.
+  return {{"the points", point_bytes(job, params, params.min_clusters, 0), "use more ranks"}};
 }
 
 template <class Real>
@@ -203,7 +205,6 @@ Method fcm_method() {
               {Key("fcm.initial_centers", "", "A c x d dataset of the input file. Unset: k-means++.").text(),
                weights_key()}),
           .plan = plan_fcm,
-          .refine_plan = [](Job& job, std::vector<MemoryNeed>& needs) { needs = plan_fcm(job); },
           .run = run,
           .predict = predict};
 }

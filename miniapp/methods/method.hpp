@@ -26,7 +26,7 @@ struct Method {
   /// Checks the deck against the input's size and returns what a rank needs, its points included. It is
   /// quick, and needs no device.
   std::vector<MemoryNeed> (*plan)(Job&) = nullptr;
-  /// Optional, for needs that depend on the threads or the values: improves them once the device runs. It is
+  /// Optional, for needs that depend on the values: improves them once the device runs. It is
   /// called for --dry-run, and before a run is refused.
   void (*refine_plan)(Job&, std::vector<MemoryNeed>&) = nullptr;
   /// Loads the input, calls core, and fills job.result and job.report (see miniapp/device/data.hpp).

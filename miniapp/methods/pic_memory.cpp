@@ -49,12 +49,13 @@ std::vector<MemoryNeed> plan_pic_by_trial(Job& job, const PicParams& params) {
   const PicGraph graph =
       job.is_double() ? try_sample<double>(job, params, rows) : try_sample<float>(job, params, rows);
   const bool whole = rows == job.points;
-  const std::string doubt = concat("; if that of all rows does not, a rank needs ",
-                                   bytes_text(bytes_for(job, params, {graph.searched, graph.used, true})));
+  const std::string worst_case =
+      concat("; if that of all rows does not, a rank needs ",
+             bytes_text(bytes_for(job, params, {graph.searched, graph.used, true})));
   job.log->note(concat("trial: the graph of ", whole ? "all " : "a sample of ", rows, " rows, with ",
                        graph.used, " neighbours, ",
                        graph.iterates ? "has to be iterated" : "falls into the clusters",
-                       graph.iterates || whole ? "" : doubt));
+                       graph.iterates || whole ? "" : worst_case));
   return plan_pic_points(job, params, graph);
 }
 

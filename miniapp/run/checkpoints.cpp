@@ -72,7 +72,7 @@ void CheckpointingLog::enable(const Deck& deck, const std::string& path, bool re
   parameters_ = parameters_of(deck);
   interval_ = deck.optional_real("checkpoint.interval");
   walltime_ = deck.optional_real("walltime");
-  chances_left_ = deck.optional_integer<std::int64_t>("checkpoint.stop_after");
+  offers_until_stop_ = deck.optional_integer<std::int64_t>("checkpoint.stop_after");
   const bool exists = comm_.any(comm_.rank() == 0 && std::filesystem::exists(path));
   resuming_ = resume && exists;
   if (resuming_) check_parameters(deck);
@@ -101,7 +101,7 @@ void CheckpointingLog::begin(GlobalId rows, std::uint64_t fingerprint) {
   std::uint64_t sum = 0;
   for (const std::uint64_t part : comm_.all_gather(std::vector{fingerprint})) sum += part;
   fingerprint_ = fmt::format("{:016x}", sum);
-  last_save_ = last_chance_ = elapsed_seconds();
+  last_save_ = last_offer_ = elapsed_seconds();
   if (!resuming_) return;
 
   const InputFile file(comm_, path_);
@@ -128,10 +128,10 @@ bool CheckpointingLog::checkpoint_due() {
   stop_if_signalled();
   if (path_.empty()) return false;
   const double now = elapsed_seconds();
-  longest_gap_ = std::max(longest_gap_, now - std::exchange(last_chance_, now));
+  longest_gap_ = std::max(longest_gap_, now - std::exchange(last_offer_, now));
   Reason reason = Reason::none;
   if (interval_ && now - last_save_ >= *interval_) reason = Reason::interval;
-  if (chances_left_ && --*chances_left_ <= 0) reason = Reason::stop_after;
+  if (offers_until_stop_ && --*offers_until_stop_ <= 0) reason = Reason::stop_after;
   // Leaves room for the longest wait so far between two chances, and for saving.
   if (walltime_ && now + 1.5 * longest_gap_ >= 0.95 * *walltime_) reason = Reason::walltime;
   if (stop_requested) reason = Reason::signal;

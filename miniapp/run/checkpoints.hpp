@@ -55,12 +55,12 @@ class CheckpointingLog : public Log {
   std::string fingerprint_;
   std::optional<double> interval_;
   std::optional<double> walltime_;
-  std::optional<std::int64_t> chances_left_;
+  std::optional<std::int64_t> offers_until_stop_;
   bool resuming_ = false;
   bool saved_ = false;
   Reason reason_ = Reason::none;
   double last_save_ = 0;
-  double last_chance_ = 0;
+  double last_offer_ = 0;
   double longest_gap_ = 0;
   std::optional<Snapshot> restored_;
 };

@@ -5,7 +5,7 @@
 namespace miniclust::app {
 namespace {
 
-std::vector<double> moved(std::vector<double> values, const std::vector<double>& offset, double sign) {
+std::vector<double> shifted(std::vector<double> values, const std::vector<double>& offset, double sign) {
   for (std::size_t i = 0; i < values.size() && !offset.empty(); ++i)
     values[i] += sign * offset[i % offset.size()];
   return values;
@@ -24,11 +24,11 @@ const InputFile& Job::input() {
 }
 
 std::vector<double> Job::to_input_units(std::vector<double> values) const {
-  return moved(std::move(values), offset, 1);
+  return shifted(std::move(values), offset, 1);
 }
 
 std::vector<double> Job::from_input_units(std::vector<double> values) const {
-  return moved(std::move(values), offset, -1);
+  return shifted(std::move(values), offset, -1);
 }
 
 void Job::begin_computing() {

@@ -21,15 +21,15 @@ constexpr std::array launchers{
     Launcher{"OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_RANK"}, Launcher{"PMI_SIZE", "PMI_RANK"},
     Launcher{"MV2_COMM_WORLD_SIZE", "MV2_COMM_WORLD_RANK"}, Launcher{"SLURM_STEP_NUM_TASKS", "SLURM_PROCID"}};
 
-long variable(const char* name) {
+long integer_from_environment(const char* name) {
   const char* value = std::getenv(name);
   return value == nullptr ? 0 : std::strtol(value, nullptr, 10);
 }
 
 /// The launcher nearest to this process: mpiexec may itself run inside a Slurm step.
 const Launcher* find_launcher() {
-  const auto* found =
-      std::ranges::find_if(launchers, [](const Launcher& launcher) { return variable(launcher.size) > 0; });
+  const auto* found = std::ranges::find_if(
+      launchers, [](const Launcher& launcher) { return integer_from_environment(launcher.size) > 0; });
   return found == launchers.end() ? nullptr : found;
 }
 
@@ -37,16 +37,16 @@ const Launcher* find_launcher() {
 
 void check_launcher(const Communicator& world) {
   const Launcher* launcher = find_launcher();
-  if (world.size() == 1 && launcher != nullptr && variable(launcher->size) > 1)
-    throw InputError(
-        concat("the launcher started ", variable(launcher->size), " processes (", launcher->size,
-               "), but MPI sees one, so each would write the same file; use the mpiexec of the MPI that "
-               "miniclust was built with, or the matching srun --mpi"));
+  if (world.size() == 1 && launcher != nullptr && integer_from_environment(launcher->size) > 1)
+    throw InputError(concat(
+        "the launcher started ", integer_from_environment(launcher->size), " processes (", launcher->size,
+        "), but MPI sees one, so each would write the same file; use the mpiexec of the MPI that "
+        "miniclust was built with, or the matching srun --mpi"));
 }
 
 bool is_first_launched() {
   const Launcher* launcher = find_launcher();
-  return launcher == nullptr || variable(launcher->rank) == 0;
+  return launcher == nullptr || integer_from_environment(launcher->rank) == 0;
 }
 
 NodePlace find_node_place(const Communicator& world) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -12,6 +13,8 @@ struct MemoryNeed {
   std::string what;  ///< As in "the grid".
   double bytes = 0;
   std::string remedy;  ///< As in "lower sparse_grid.level".
+  /// If set, it replaces `bytes` once the number of host threads is known.
+  std::function<double(int threads)> bytes_on_threads{};
 };
 
 /// The bytes that one rank can still get on its host, among `ranks_on_node` that share it.

@@ -73,7 +73,7 @@ std::string Report::json(const std::vector<StageSummary>& stages) const {
   return report.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 
-std::string Report::headline() const {
+std::string Report::summary_line() const {
   std::vector<std::string> parts;
   for (const std::string name : {"points", "clusters", "noise_points", "ari", "jaccard"}) {
     const auto field =

@@ -43,7 +43,7 @@ class Report {
 
   [[nodiscard]] std::string json(const std::vector<StageSummary>& stages) const;
   /// The scores and counts among the fields, as in "clusters 10, ari 0.998".
-  [[nodiscard]] std::string headline() const;
+  [[nodiscard]] std::string summary_line() const;
 
  private:
   std::vector<std::pair<std::string, Value>> fields_;
