@@ -31,6 +31,21 @@ struct Scaling {
   double shift = 0;
 };
 
+/// What is done to one column before distances are taken: x -> (compressed(x) - origin) * factor.
+struct ColumnMap {
+  double origin = 0;
+  double factor = 1;
+  double tail_origin = 0;
+  double tail_scale =
+      0;            ///< If positive, compressed(x) is asinh((x - tail_origin) / tail_scale), and else x.
+  double step = 0;  ///< The width over which a rounded value is spread first.
+};
+
+enum class NeighborSearch : std::uint8_t {
+  exact,
+  approximate,  ///< Finds over 95% of the neighbours, and which ones depends on the ranks.
+};
+
 struct Parameter;  // See parameter.hpp, which is not installed.
 
 }  // namespace miniclust

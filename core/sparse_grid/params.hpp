@@ -24,11 +24,6 @@ enum class SparseGridKernels : std::uint8_t {
   streaming,  ///< The paper's algorithms 1 to 4.
 };
 
-enum class NeighborSearch : std::uint8_t {
-  exact,
-  approximate,  ///< Finds over 95% of the neighbours, and which ones depends on the ranks.
-};
-
 enum class Refinement : std::uint8_t {
   surplus,  ///< As in SG++: each step solves, coarsens, and refines the points of largest surplus.
   data,     ///< Each step adds the subspaces in which the data show detail, without a solve.
