@@ -21,7 +21,9 @@ def test_photons_match_the_simulation_and_masses_their_four_vectors() -> None:
     assert (nearest[:, 0] != nearest[:, 1]).all()
     assert np.median(np.abs(found - np.take_along_axis(true, nearest, 1))) < 0.03
     deposited = np.take_along_axis(read("truth/deposited", source).reshape(-1, 2), nearest, 1)
-    assert np.quantile(np.abs(read("photons/deposit") / deposited.ravel() - 1), 0.9) < 0.05
+    errors = np.abs(read("photons/deposit") / deposited.ravel() - 1)
+    assert np.median(errors) < 0.03
+    assert np.quantile(errors, 0.9) < 0.1  # From 100 GeV on, the two showers share their pads.
 
     energy = 1000 * read("photons/energy").astype(float).reshape(-1, 2)
     momentum = np.stack([found.real, found.imag, np.full(found.shape, 350)], axis=2).astype(float)
