@@ -2,6 +2,7 @@
 
 // What the kernels of the reconstruction share. Each gives one team to an event.
 
+#include "core/calorimeter/photons.hpp"
 #include "core/calorimeter/reconstruction.hpp"
 #include "core/calorimeter/shower_profile.hpp"
 #include "core/portable/threads.hpp"
@@ -88,5 +89,11 @@ FinderSummary find_peaks(const ExecSpace& exec, const Batch<Real>& batch, const 
 template <class Real>
 FinderSummary find_tracks(const ExecSpace& exec, const Batch<Real>& batch, const Geometry& geometry,
                           const CalorimeterParams& params);
+
+/// Shares every hit among the photons that a finder left in `batch`, by expectation maximisation with the
+/// layers' profiles. Peaks are moved to their showers' centres meanwhile. Sets all but the energies.
+template <class Real>
+Photons<Real> share_energy(const ExecSpace& exec, const Batch<Real>& batch, const Geometry& geometry,
+                           const CalorimeterParams& params, double& flops);
 
 }  // namespace miniclust

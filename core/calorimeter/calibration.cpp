@@ -1,4 +1,4 @@
-#include "core/calorimeter/calibration.hpp"
+#include "core/calorimeter/hits.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -32,7 +32,6 @@ Events<Real> make_events(const Context& context, Hits hits, const Geometry& geom
           geometry.layers()};
 }
 
-template Events<float> make_events(const Context&, Hits, const Geometry&);
-template Events<double> make_events(const Context&, Hits, const Geometry&);
+MINICLUST_INSTANTIATE(make_events);
 
 }  // namespace miniclust

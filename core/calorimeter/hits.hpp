@@ -23,4 +23,13 @@ void order_hits(Hits& hits);
 /// The events that fall to `rank` when all are dealt out in order, with about equal numbers of hits.
 RowRange share_of_events(const std::vector<std::int64_t>& offsets, int rank, int ranks);
 
+/// The shapes of a tungsten calorimeter some 17 radiation lengths deep, for runs without a calibration.
+std::vector<LateralShape> default_shapes(int layers);
+
+/// The layers before the last fifth, whose deposit foretells what leaks out of the back.
+constexpr int front_layers(int layers) { return layers - (layers + 4) / 5; }
+
+/// Throws InputError unless `truth` is whole, finite and for as many events.
+void check_truth(const Truth& truth, std::int64_t events);
+
 }  // namespace miniclust

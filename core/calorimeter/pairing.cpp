@@ -1,4 +1,4 @@
-#include "core/calorimeter/pairing.hpp"
+#include "core/calorimeter/photons.hpp"
 
 #include "core/portable/select.hpp"
 
@@ -103,9 +103,7 @@ PhotonPairs<Real> pair_photons(const ExecSpace& exec, const Photons<Real>& photo
   return pairs;
 }
 
-template Vector<float> calibrated_energies(const ExecSpace&, const Photons<float>&, const EnergyScale&);
-template Vector<double> calibrated_energies(const ExecSpace&, const Photons<double>&, const EnergyScale&);
-template PhotonPairs<float> pair_photons(const ExecSpace&, const Photons<float>&, double);
-template PhotonPairs<double> pair_photons(const ExecSpace&, const Photons<double>&, double);
+MINICLUST_INSTANTIATE(calibrated_energies);
+MINICLUST_INSTANTIATE(pair_photons);
 
 }  // namespace miniclust

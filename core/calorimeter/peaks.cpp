@@ -260,9 +260,6 @@ FinderSummary find_peaks(const ExecSpace& exec, const Batch<Real>& batch, const 
   return {9 * pairs, 0};
 }
 
-template FinderSummary find_peaks(const ExecSpace&, const Batch<float>&, const Geometry&,
-                                  const CalorimeterParams&);
-template FinderSummary find_peaks(const ExecSpace&, const Batch<double>&, const Geometry&,
-                                  const CalorimeterParams&);
+MINICLUST_INSTANTIATE(find_peaks);
 
 }  // namespace miniclust

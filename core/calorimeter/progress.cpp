@@ -4,6 +4,7 @@
 #include <numeric>
 #include <span>
 
+#include "core/parallel/row_arrays.hpp"
 #include "core/portable/errors.hpp"
 
 namespace miniclust {
@@ -81,13 +82,9 @@ Snapshot EventProgress<Real>::save() const {
   Snapshot snapshot{{{"full_events", {static_cast<double>(saturated_events())}}}, {}};
   const auto counts = std::as_bytes(std::span(counts_));
   snapshot.rows["photons"] = {sizeof(std::int64_t), {counts.begin(), counts.end()}};
-  for_each_array(
-      [&](const char* name, const auto& values) {
-        RowArray& array = snapshot.rows[name];
-        array = {values.extent(1) * sizeof(Real), std::vector<std::byte>(values.size() * sizeof(Real))};
-        copy_to_host(context_.exec, values, reinterpret_cast<Real*>(array.data.data()));
-      },
-      joined());
+  for_each_array([&](const char* name,
+                     const auto& values) { snapshot.rows[name] = to_row_array(context_.exec, values); },
+                 joined());
   return snapshot;
 }
 

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "core/calorimeter/calibration.hpp"
-#include "core/calorimeter/pairing.hpp"
+#include "core/calorimeter/batch.hpp"
+#include "core/calorimeter/hits.hpp"
+#include "core/calorimeter/photons.hpp"
 #include "core/calorimeter/progress.hpp"
-#include "core/calorimeter/sharing.hpp"
 #include "core/parallel/stage.hpp"
 #include "core/portable/errors.hpp"
 
@@ -132,9 +132,6 @@ Reconstruction<Real> reconstruct(const Context& context, const Events<Real>& eve
   return result;
 }
 
-template Reconstruction<float> reconstruct(const Context&, const Events<float>&, const Geometry&,
-                                           const CalorimeterParams&, const std::optional<Calibration>&);
-template Reconstruction<double> reconstruct(const Context&, const Events<double>&, const Geometry&,
-                                            const CalorimeterParams&, const std::optional<Calibration>&);
+MINICLUST_INSTANTIATE(reconstruct);
 
 }  // namespace miniclust

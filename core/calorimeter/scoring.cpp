@@ -111,7 +111,6 @@ CalorimeterScores score_events(const Context& context, const Reconstruction<Real
   return scores;
 }
 
-template CalorimeterScores score_events(const Context&, const Reconstruction<float>&, const Truth&);
-template CalorimeterScores score_events(const Context&, const Reconstruction<double>&, const Truth&);
+MINICLUST_INSTANTIATE(score_events);
 
 }  // namespace miniclust

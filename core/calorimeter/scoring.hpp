@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "core/calorimeter/calibration.hpp"
+#include "core/calorimeter/hits.hpp"
 #include "core/calorimeter/reconstruction.hpp"
 
 namespace miniclust {

@@ -1,4 +1,4 @@
-#include "core/calorimeter/sharing.hpp"
+#include "core/calorimeter/batch.hpp"
 
 #include "core/portable/power.hpp"
 #include "core/portable/select.hpp"
@@ -175,9 +175,6 @@ Photons<Real> share_energy(const ExecSpace& exec, const Batch<Real>& batch, cons
   return photons;
 }
 
-template Photons<float> share_energy(const ExecSpace&, const Batch<float>&, const Geometry&,
-                                     const CalorimeterParams&, double&);
-template Photons<double> share_energy(const ExecSpace&, const Batch<double>&, const Geometry&,
-                                      const CalorimeterParams&, double&);
+MINICLUST_INSTANTIATE(share_energy);
 
 }  // namespace miniclust

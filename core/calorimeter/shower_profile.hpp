@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/calorimeter/calibration.hpp"
+#include "core/calorimeter/hits.hpp"
 #include "core/portable/power.hpp"
 
 namespace miniclust {

@@ -281,9 +281,6 @@ FinderSummary find_tracks(const ExecSpace& exec, const Batch<Real>& batch, const
   return {host[0], static_cast<std::int64_t>(host[1])};
 }
 
-template FinderSummary find_tracks(const ExecSpace&, const Batch<float>&, const Geometry&,
-                                   const CalorimeterParams&);
-template FinderSummary find_tracks(const ExecSpace&, const Batch<double>&, const Geometry&,
-                                   const CalorimeterParams&);
+MINICLUST_INSTANTIATE(find_tracks);
 
 }  // namespace miniclust

@@ -1,7 +1,5 @@
 #include "core/datasets/params.hpp"
 
-#include <cmath>
-
 #include "core/portable/errors.hpp"
 #include "core/portable/parameter.hpp"
 

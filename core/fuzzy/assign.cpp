@@ -2,11 +2,9 @@
 
 #include <algorithm>
 #include <array>
-#include <limits>
 #include <numeric>
 #include <span>
 
-#include "core/fuzzy/collapse.hpp"
 #include "core/fuzzy/distances.hpp"
 #include "core/fuzzy/validity.hpp"
 

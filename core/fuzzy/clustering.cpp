@@ -1,5 +1,3 @@
-#include "core/fuzzy/clustering.hpp"
-
 #include <algorithm>
 #include <cmath>
 

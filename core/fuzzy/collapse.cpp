@@ -1,5 +1,3 @@
-#include "core/fuzzy/collapse.hpp"
-
 #include <algorithm>
 #include <numeric>
 

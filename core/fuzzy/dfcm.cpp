@@ -3,10 +3,9 @@
 #include <algorithm>
 #include <limits>
 
-#include "core/fuzzy/clustering.hpp"
-#include "core/fuzzy/collapse.hpp"
+#include "core/fuzzy/assign.hpp"
 #include "core/fuzzy/dfcm_stream.hpp"
-#include "core/kmeans/kmeans_plus_plus.hpp"
+#include "core/kmeans/kmeans.hpp"
 #include "core/parallel/stage.hpp"
 #include "core/portable/errors.hpp"
 

@@ -6,10 +6,8 @@
 
 #include "core/fuzzy/assign.hpp"
 #include "core/fuzzy/center_update.hpp"
-#include "core/fuzzy/clustering.hpp"
-#include "core/fuzzy/collapse.hpp"
 #include "core/fuzzy/validity.hpp"
-#include "core/kmeans/kmeans_plus_plus.hpp"
+#include "core/kmeans/kmeans.hpp"
 #include "core/numerics/scaling.hpp"
 #include "core/parallel/stage.hpp"
 #include "core/portable/errors.hpp"

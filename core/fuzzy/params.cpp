@@ -5,7 +5,6 @@
 
 #include "core/kmeans/pool_size.hpp"
 #include "core/portable/errors.hpp"
-#include "core/portable/gpu_size.hpp"
 #include "core/portable/parameter.hpp"
 
 namespace miniclust {

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "core/portable/gpu_size.hpp"
-
 namespace miniclust {
 namespace {
 

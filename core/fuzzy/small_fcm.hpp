@@ -3,6 +3,9 @@
 // Fuzzy c-means by one thread or team, on a few thousand points at most: the hits of one calorimeter layer,
 // or the summaries of a stream. Centres are (clusters, d), row-major. The inner loops leave fusing to the
 // compiler: in the host code of a GPU build, Kokkos::fma is a library call.
+//
+// CenterUpdate makes the same step for a whole device. It takes six times as long on 64 points, and this
+// step 2.5 times as long on 200,000.
 
 #include "core/fuzzy/membership.hpp"
 #include "core/fuzzy/validity.hpp"

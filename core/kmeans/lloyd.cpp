@@ -1,8 +1,6 @@
-#include "core/kmeans/lloyd.hpp"
-
 #include <algorithm>
 
-#include "core/kmeans/kmeans_plus_plus.hpp"
+#include "core/kmeans/kmeans.hpp"
 #include "core/numerics/partial_sums.hpp"
 #include "core/numerics/quantizer.hpp"
 #include "core/portable/simd.hpp"

@@ -1,2 +1,2 @@
-target_sources(miniclust_core PRIVATE approximate.cpp buckets.cpp neighbor_graph.cpp point_set.cpp remote_search.cpp search.cpp search_tree.cpp
-                                      tree_order.cpp)
+target_sources(miniclust_core PRIVATE approximate.cpp buckets.cpp neighbor_graph.cpp point_set.cpp remote_search.cpp
+                                      search.cpp search_tree.cpp)

@@ -1,7 +1,6 @@
 #include "core/neighbors/point_set.hpp"
 
-#include "core/neighbors/tree_order.hpp"
-#include "core/parallel/partition.hpp"
+#include "core/neighbors/search_tree.hpp"
 #include "core/portable/distinct.hpp"
 
 namespace miniclust {

@@ -1,7 +1,5 @@
 #include "core/neighbors/search.hpp"
 
-#include <utility>
-
 #include "core/neighbors/packet_walk.hpp"
 #include "core/portable/select.hpp"
 

@@ -1,7 +1,6 @@
 #include "core/numerics/scaling.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <limits>
 
 #include "core/portable/atomics.hpp"

@@ -1,9 +1,8 @@
-#include "core/parallel/partition.hpp"
+#include "core/parallel/router.hpp"
 
 #include <algorithm>
 
 #include "core/portable/distinct.hpp"
-#include "core/portable/select.hpp"
 #include "core/portable/sort.hpp"
 
 namespace miniclust {

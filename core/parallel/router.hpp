@@ -65,4 +65,9 @@ Router route_to_owners(const Context& context, const std::vector<GlobalId>& offs
 /// Throws InputError on every rank if any is to hold more items than a LocalId can number.
 void check_local_count(const Communicator& comm, GlobalId count);
 
+/// The rank that is to own each of this rank's points. Space is bisected recursively, in the ratio
+/// of the ranks on each side, so any rank count is balanced. Equal points get the same rank.
+template <class Real>
+Vector<int> partition_points(const Context& context, const Matrix<const Real>& points);
+
 }  // namespace miniclust

@@ -2,6 +2,7 @@
 
 #include <Kokkos_Timer.hpp>
 #include <cstdint>
+#include <exception>
 #include <string>
 
 #include "core/parallel/context.hpp"
@@ -12,17 +13,29 @@ namespace miniclust {
 /// Stages do not nest. Add the counted work to `record`; the observer gets it at the scope's end.
 class Stage {
  public:
-  Stage(const Context& context, const std::string& name);
+  Stage(const Context& context, const std::string& name) : context_(context) {
+    record.name = name;
+    context.exec.fence("miniclust::stage::start");
+    context.observer->stage_started(name);
+    Kokkos::Profiling::pushRegion("miniclust::" + name);
+    timer_.reset();
+  }
   Stage(const Stage&) = delete;
   Stage& operator=(const Stage&) = delete;
-  ~Stage();
+  ~Stage() {
+    context_.exec.fence("miniclust::stage::finish");
+    record.seconds = timer_.seconds();
+    record.bytes_sent = context_.comm.bytes_sent() - sent_before_;
+    Kokkos::Profiling::popRegion();
+    if (std::uncaught_exceptions() == exceptions_before_) context_.observer->stage_finished(record);
+  }
 
   StageRecord record;
 
  private:
   const Context& context_;
-  std::int64_t sent_before_;
-  int exceptions_before_;
+  std::int64_t sent_before_ = context_.comm.bytes_sent();
+  int exceptions_before_ = std::uncaught_exceptions();
   Kokkos::Timer timer_;
 };
 

@@ -7,10 +7,9 @@
 #include "core/numerics/scaling.hpp"
 #include "core/parallel/stage.hpp"
 #include "core/pic/dense_affinity.hpp"
-#include "core/pic/edge_list.hpp"
+#include "core/pic/graphs.hpp"
 #include "core/pic/iteration.hpp"
 #include "core/pic/nearest_rows.hpp"
-#include "core/pic/neighbor_affinity.hpp"
 #include "core/portable/errors.hpp"
 
 namespace miniclust {

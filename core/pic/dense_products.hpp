@@ -1,7 +1,8 @@
 #pragma once
 
 // Products of tall-and-skinny matrices. Unlike those of gemm, their sums are in double precision whatever the
-// matrices hold, and a Quantizer rounds each term, so that no rank or thread count shows.
+// matrices hold, and a Quantizer rounds each term, so that no rank or thread count shows. On a CPU, Kokkos
+// Kernels' own gemm also takes over ten times as long.
 
 #include <vector>
 

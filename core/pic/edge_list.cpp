@@ -1,4 +1,4 @@
-#include "core/pic/edge_list.hpp"
+#include "core/pic/graphs.hpp"
 
 #include <limits>
 

@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include "core/kmeans/lloyd.hpp"
+#include "core/kmeans/kmeans.hpp"
 #include "core/parallel/stage.hpp"
 #include "core/pic/iteration.hpp"
 #include "core/portable/errors.hpp"

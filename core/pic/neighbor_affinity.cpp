@@ -1,4 +1,4 @@
-#include "core/pic/neighbor_affinity.hpp"
+#include "core/pic/graphs.hpp"
 
 #include <algorithm>
 

@@ -1,7 +1,6 @@
 #include "core/pic/params.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 #include "core/portable/errors.hpp"
 #include "core/portable/parameter.hpp"

@@ -1,4 +1,4 @@
-#include "core/pic/pieces.hpp"
+#include "core/pic/graphs.hpp"
 
 #include <algorithm>
 #include <limits>

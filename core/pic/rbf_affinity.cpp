@@ -4,10 +4,8 @@
 #include <bit>
 
 #include "core/neighbors/neighbor_graph.hpp"
-#include "core/neighbors/tree_order.hpp"
+#include "core/neighbors/search_tree.hpp"
 #include "core/parallel/stage.hpp"
-#include "core/portable/errors.hpp"
-#include "core/portable/gpu_size.hpp"
 #include "core/portable/packs.hpp"
 #include "core/portable/power.hpp"
 #include "core/portable/sort.hpp"

@@ -4,7 +4,6 @@
 
 #include <cstdint>
 #include <string>
-#include <type_traits>
 
 #include "core/portable/views.hpp"
 
@@ -125,7 +124,14 @@ Vector<T> make_sequence(const ExecSpace& exec, const std::string& label, std::si
 }
 
 /// The place of each index in `order`, which is a permutation.
-Vector<LocalId> inverse_permutation(const ExecSpace& exec, const Vector<const LocalId>& order);
+template <class Order>
+Vector<LocalId> inverse_permutation(const ExecSpace& exec, const Order& order) {
+  const auto places = make_vector<LocalId>(exec, "miniclust::select::places", order.size());
+  Kokkos::parallel_for(
+      "miniclust::select::invert", range(exec, order.size()),
+      KOKKOS_LAMBDA(std::int64_t i) { places(order(i)) = static_cast<LocalId>(i); });
+  return places;
+}
 
 /// The last i with `starts[i] <= value`, among `count` rising starts of which the first qualifies.
 template <class T>

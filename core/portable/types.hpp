@@ -48,4 +48,8 @@ enum class NeighborSearch : std::uint8_t {
 
 struct Parameter;  // See parameter.hpp, which is not installed.
 
+/// Threads that fill a large GPU. A split of the work that decides the rounding follows this, and not the
+/// device.
+inline constexpr int gpu_filling_threads = 1 << 18;
+
 }  // namespace miniclust

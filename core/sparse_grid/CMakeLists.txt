@@ -1,8 +1,7 @@
-target_sources(miniclust_base PRIVATE bin_groups.cpp grid.cpp line_matrices.cpp merge_tree.cpp model.cpp
-                                      panels.cpp params.cpp refine_by_data.cpp refine_by_surplus.cpp)
-target_sources(
-  miniclust_core
-  PRIVATE assign.cpp axes.cpp checkpoint.cpp clustering.cpp contraction.cpp estimate.cpp evaluate.cpp heaviest_edges.cpp
-          kernels.cpp landscape.cpp lazy_graph.cpp mass_matrix.cpp predict.cpp problem.cpp rhs.cpp
-          seams.cpp solve.cpp tune.cpp unit_cube.cpp)
+target_sources(miniclust_base PRIVATE bin_groups.cpp grid.cpp line_matrices.cpp merge_tree.cpp panels.cpp params.cpp
+                                      refine.cpp)
+target_sources(miniclust_core PRIVATE assign.cpp axes.cpp checkpoint.cpp clustering.cpp contraction.cpp estimate.cpp
+                                      evaluate.cpp heaviest_edges.cpp kernels.cpp landscape.cpp lazy_graph.cpp
+                                      mass_matrix.cpp predict.cpp problem.cpp rhs.cpp seams.cpp solve.cpp tune.cpp
+                                      unit_cube.cpp)
 add_subdirectory(streaming)

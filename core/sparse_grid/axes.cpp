@@ -1,7 +1,4 @@
-#include "core/sparse_grid/axes.hpp"
-
 #include <algorithm>
-#include <cmath>
 
 #include "core/numerics/ritz.hpp"
 #include "core/portable/errors.hpp"

@@ -1,4 +1,4 @@
-#include "core/sparse_grid/checkpoint.hpp"
+#include "core/sparse_grid/estimate.hpp"
 
 #include "core/parallel/row_arrays.hpp"
 

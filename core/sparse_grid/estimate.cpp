@@ -4,7 +4,6 @@
 
 #include "core/parallel/stage.hpp"
 #include "core/portable/errors.hpp"
-#include "core/sparse_grid/checkpoint.hpp"
 #include "core/sparse_grid/grid.hpp"
 #include "core/sparse_grid/kernels.hpp"
 #include "core/sparse_grid/refine.hpp"

@@ -1,4 +1,4 @@
-#include "core/sparse_grid/density.hpp"
+#include "core/sparse_grid/operators.hpp"
 
 #include <algorithm>
 

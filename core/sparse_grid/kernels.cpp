@@ -1,7 +1,5 @@
 #include "core/sparse_grid/kernels.hpp"
 
-#include "core/sparse_grid/density.hpp"
-#include "core/sparse_grid/rhs.hpp"
 #include "core/sparse_grid/streaming/streaming.hpp"
 
 namespace miniclust {

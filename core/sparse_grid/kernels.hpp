@@ -5,9 +5,8 @@
 #include <memory>
 
 #include "core/neighbors/neighbor_graph.hpp"
-#include "core/sparse_grid/density.hpp"
-#include "core/sparse_grid/mass_matrix.hpp"
 #include "core/sparse_grid/model.hpp"
+#include "core/sparse_grid/operators.hpp"
 #include "core/sparse_grid/params.hpp"
 
 namespace miniclust {

@@ -1,4 +1,4 @@
-#include "core/sparse_grid/mass_matrix.hpp"
+#include "core/sparse_grid/operators.hpp"
 
 #include <cmath>
 

@@ -5,7 +5,6 @@
 
 #include <numeric>
 #include <tuple>
-#include <utility>
 
 namespace miniclust {
 namespace {

@@ -4,7 +4,6 @@
 // a product, and its cell a pair, of two *halves* that many subspaces share: 8,008 subspaces in
 // 10-D have 924 halves. A *panel* pairs a few upper halves with all their lower ones.
 
-#include <cstdint>
 #include <vector>
 
 #include "core/sparse_grid/grid.hpp"

@@ -3,8 +3,8 @@
 #include "core/neighbors/neighbor_graph.hpp"
 #include "core/numerics/scaling.hpp"
 #include "core/parallel/stage.hpp"
-#include "core/sparse_grid/axes.hpp"
 #include "core/sparse_grid/kernels.hpp"
+#include "core/sparse_grid/unit_cube.hpp"
 
 namespace miniclust {
 

@@ -4,8 +4,6 @@
 
 #include "core/parallel/stage.hpp"
 #include "core/portable/errors.hpp"
-#include "core/sparse_grid/axes.hpp"
-#include "core/sparse_grid/checkpoint.hpp"
 #include "core/sparse_grid/defaults.hpp"
 #include "core/sparse_grid/kernels.hpp"
 #include "core/sparse_grid/unit_cube.hpp"

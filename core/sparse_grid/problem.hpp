@@ -3,9 +3,9 @@
 #include "core/graph/components.hpp"
 #include "core/neighbors/point_set.hpp"
 #include "core/sparse_grid/clustering.hpp"
-#include "core/sparse_grid/density.hpp"
 #include "core/sparse_grid/estimate.hpp"
 #include "core/sparse_grid/lazy_graph.hpp"
+#include "core/sparse_grid/operators.hpp"
 
 namespace miniclust {
 

@@ -1,4 +1,4 @@
-#include "core/sparse_grid/rhs.hpp"
+#include "core/sparse_grid/operators.hpp"
 
 #include <algorithm>
 

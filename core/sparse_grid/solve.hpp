@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <functional>
 
-#include "core/sparse_grid/mass_matrix.hpp"
+#include "core/sparse_grid/operators.hpp"
 
 namespace miniclust {
 

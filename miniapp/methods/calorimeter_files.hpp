@@ -2,7 +2,7 @@
 
 // Reads the calorimeter's file format. Every function is collective.
 
-#include "core/calorimeter/calibration.hpp"
+#include "core/calorimeter/hits.hpp"
 #include "miniapp/deck/deck.hpp"
 #include "miniapp/files/input_file.hpp"
 

@@ -7,9 +7,8 @@
 
 #include "core/datasets/generate.hpp"
 #include "core/portable/errors.hpp"
-#include "core/sparse_grid/density.hpp"
+#include "core/sparse_grid/operators.hpp"
 #include "core/sparse_grid/params.hpp"
-#include "core/sparse_grid/rhs.hpp"
 #include "perf/bench/bench.hpp"
 
 namespace miniclust::bench {

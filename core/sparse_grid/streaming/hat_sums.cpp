@@ -2,7 +2,7 @@
 #include <vector>
 
 #include "core/numerics/row_spans.hpp"
-#include "core/sparse_grid/rhs.hpp"
+#include "core/sparse_grid/operators.hpp"
 #include "core/sparse_grid/streaming/streaming.hpp"
 #include "core/sparse_grid/streaming/sum_rules.hpp"
 

@@ -8,8 +8,7 @@
 #include <vector>
 
 #include "core/neighbors/neighbor_graph.hpp"
-#include "core/sparse_grid/density.hpp"
-#include "core/sparse_grid/mass_matrix.hpp"
+#include "core/sparse_grid/operators.hpp"
 
 namespace miniclust {
 

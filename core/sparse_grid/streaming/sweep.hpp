@@ -11,7 +11,6 @@
 //   meet<first>(so_far, own, streamed)         one dimension of a pack of pairs,
 //   State, fold(), end_chunk(), store()        what becomes of the finished pairs.
 
-#include <algorithm>
 #include <cstdint>
 #include <string>
 

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "core/calorimeter/pairing.hpp"
+#include "core/calorimeter/photons.hpp"
 #include "core/calorimeter/scoring.hpp"
 #include "core/portable/errors.hpp"
 #include "tests/core/calorimeter/support.hpp"

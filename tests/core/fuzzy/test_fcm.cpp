@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "core/fuzzy/assign.hpp"
 #include "core/fuzzy/center_update.hpp"
-#include "core/fuzzy/collapse.hpp"
 #include "core/fuzzy/fcm.hpp"
 #include "tests/core/fuzzy/support.hpp"
 #include "tests/support/reference_data.hpp"

@@ -5,7 +5,7 @@
 #include <random>
 #include <set>
 
-#include "core/kmeans/kmeans_plus_plus.hpp"
+#include "core/kmeans/kmeans.hpp"
 #include "tests/support/ranks.hpp"
 
 namespace miniclust::test {

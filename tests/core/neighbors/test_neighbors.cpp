@@ -5,7 +5,7 @@
 #include <map>
 
 #include "core/neighbors/neighbor_graph.hpp"
-#include "core/parallel/partition.hpp"
+#include "core/parallel/router.hpp"
 #include "tests/support/random_points.hpp"
 #include "tests/support/ranks.hpp"
 #include "tests/support/reference_data.hpp"

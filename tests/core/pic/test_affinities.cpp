@@ -7,8 +7,8 @@
 #include <random>
 
 #include "core/pic/dense_affinity.hpp"
+#include "core/pic/graphs.hpp"
 #include "core/pic/nearest_rows.hpp"
-#include "core/pic/neighbor_affinity.hpp"
 #include "tests/support/ranks.hpp"
 
 namespace miniclust::test {

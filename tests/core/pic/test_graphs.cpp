@@ -7,7 +7,7 @@
 #include <random>
 #include <set>
 
-#include "core/pic/edge_list.hpp"
+#include "core/pic/graphs.hpp"
 #include "core/portable/errors.hpp"
 #include "tests/core/pic/runs.hpp"
 #include "tests/support/reference_data.hpp"

@@ -2,8 +2,7 @@
 
 #include <numeric>
 
-#include "core/sparse_grid/density.hpp"
-#include "core/sparse_grid/rhs.hpp"
+#include "core/sparse_grid/operators.hpp"
 #include "core/sparse_grid/solve.hpp"
 #include "tests/core/sparse_grid/plain_grid.hpp"
 #include "tests/support/random_points.hpp"

@@ -5,8 +5,7 @@
 #include <numeric>
 #include <random>
 
-#include "core/sparse_grid/density.hpp"
-#include "core/sparse_grid/rhs.hpp"
+#include "core/sparse_grid/operators.hpp"
 #include "core/sparse_grid/streaming/streaming.hpp"
 #include "tests/support/ranks.hpp"
 #include "tests/support/reference_data.hpp"
