@@ -52,9 +52,16 @@ else()
   add_compile_options($<$<CXX_COMPILER_ID:GNU>:-fpch-preprocess>) # For ccache.
 endif()
 
+if(CMAKE_UNITY_BUILD)
+  set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+  add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>) # It takes included sources for headers.
+endif()
+
 add_subdirectory(core)
 miniclust_host_only(miniclust_base)
 add_subdirectory(miniapp)
+
+set(CMAKE_UNITY_BUILD OFF) # The sources of benchmarks and tests repeat their private names.
 add_subdirectory(perf)
 
 if(MINICLUST_BUILD_TESTS)

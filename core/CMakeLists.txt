@@ -23,3 +23,15 @@ add_subdirectory(fuzzy)
 add_subdirectory(calorimeter)
 add_subdirectory(pic)
 add_subdirectory(arrays)
+
+# With CMAKE_UNITY_BUILD each folder is one translation unit, so its private names must differ. The hot kernels
+# stay apart, which keeps their inlining the same in both kinds of build.
+set(hot_sources fuzzy/center_update fuzzy/scales kmeans/lloyd neighbors/search pic/rbf_affinity pic/sparse_affinity
+                sparse_grid/evaluate sparse_grid/rhs sparse_grid/streaming/binned_neighbors sparse_grid/streaming/hat_sums)
+set_target_properties(miniclust_core PROPERTIES UNITY_BUILD_MODE GROUP)
+get_target_property(sources miniclust_core SOURCES)
+foreach(source IN LISTS sources)
+  if(source MATCHES "^.*/core/(([^/]+)/.*)\\.cpp$" AND NOT CMAKE_MATCH_1 IN_LIST hot_sources)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${CMAKE_MATCH_2})
+  endif()
+endforeach()

@@ -27,7 +27,8 @@ configure_file(version.cpp.in version.cpp @ONLY)
 # The adapters between a job and core.
 add_library(miniclust_methods STATIC device/data.cpp device/runtime.cpp methods/registry.cpp)
 target_link_libraries(miniclust_methods PUBLIC miniclust_host PRIVATE miniclust::core)
-target_precompile_headers(miniclust_methods PRIVATE <Kokkos_Core.hpp>)
+target_precompile_headers(miniclust_methods REUSE_FROM miniclust_core)
+set_target_properties(miniclust_methods PROPERTIES UNITY_BUILD OFF) # Adapters name their hooks alike.
 add_subdirectory(methods)
 
 add_library(miniclust_commands STATIC

@@ -24,6 +24,6 @@ check_kernels() {
   shift 2
   (($#)) || set -- core miniapp perf
   [[ -f build/compile_commands.json ]] || configure build
-  python3 ci/lib/check_sources.py --kokkos-only --command "$command" \
+  python3 ci/lib/check_sources.py --kernels --command "$command" \
     --version "$version $(cat "$KOKKOS_PREFIX/usr/lib/cmake/Kokkos/KokkosConfigVersion.cmake" ci/lib/backends.sh)" "$@"
 }

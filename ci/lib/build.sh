@@ -40,7 +40,7 @@ configure() {
   if has ccache; then arguments+=(-DCMAKE_CXX_COMPILER_LAUNCHER=ccache); fi
   if [[ -x $PYTHON_ENV/bin/python ]]; then arguments+=("-DMINICLUST_PYTHON=$PYTHON_ENV/bin/python"); fi
   cmake -S . -B "$folder" --log-level=WARNING -DCMAKE_BUILD_TYPE=Release -DMINICLUST_BUILD_TESTS=ON \
-    -DCMAKE_EXPORT_COMPILE_COMMANDS=ON "-DCPACK_PRE_BUILD_SCRIPTS=$PWD/ci/lib/bundle.cmake" \
+    -DCMAKE_UNITY_BUILD=ON -DCMAKE_EXPORT_COMPILE_COMMANDS=ON "-DCPACK_PRE_BUILD_SCRIPTS=$PWD/ci/lib/bundle.cmake" \
     "-DCMAKE_CXX_FLAGS=$flags" "${arguments[@]}" "$@"
 }
 

@@ -33,10 +33,10 @@ def dependencies(source: Path) -> list[Path]:
     return found
 
 
-def expand(template: str, entry: dict[str, str]) -> list[str]:
+def expand(template: str, source: Path, entry: dict[str, str]) -> list[str]:
     """Fills in {source}, {flags} (paths, macros and the standard) and {host_flags} (the processor's)."""
     fields: dict[str, list[str]] = {
-        "{source}": [os.path.relpath(entry["file"])],
+        "{source}": [os.path.relpath(source)],
         "{flags}": [],
         "{host_flags}": [],
     }
@@ -72,18 +72,22 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--command", required=True, help=expand.__doc__)
     parser.add_argument("--version", required=True, help="text that changes when the tool does")
-    parser.add_argument("--kokkos-only", action="store_true", help="skip sources that do not include Kokkos")
+    parser.add_argument(
+        "--kernels", action="store_true", help="take unity sources whole, and skip what does not include Kokkos"
+    )
     parser.add_argument("paths", nargs="+", type=Path, help="sources, or folders of them")
     arguments = parser.parse_args()
 
     STAMPS.mkdir(exist_ok=True)
-    commands = {}
+    paths = [path.resolve() for path in arguments.paths]
+    commands: dict[Path, list[str]] = {}
     for entry in json.loads(Path("build/compile_commands.json").read_text()):
-        source = Path(entry["file"]).resolve()
-        if not any(source.is_relative_to(path.resolve()) for path in arguments.paths):
-            continue
-        if not arguments.kokkos_only or any("<Kokkos" in path.read_text() for path in dependencies(source)):
-            commands[source] = expand(arguments.command, entry)
+        unit = Path(entry["file"]).resolve()
+        members = [path for path in includes(unit) if path.suffix == ".cpp"] or [unit]
+        chosen = [source for source in members if any(source.is_relative_to(path) for path in paths)]
+        if arguments.kernels and chosen:
+            chosen = [unit] if any("<Kokkos" in path.read_text() for path in dependencies(unit)) else []
+        commands.update({source: expand(arguments.command, source, entry) for source in chosen})
     with ThreadPoolExecutor(int(os.environ.get("JOBS", len(os.sched_getaffinity(0))))) as pool:
         results = list(pool.map(lambda source: check(commands[source], source, arguments.version), commands))
     print(f"{sum(results)} of {len(results)} sources pass")

@@ -10,7 +10,7 @@
 namespace miniclust {
 namespace {
 
-using Fcm = SmallFcm<double, SingleThread>;
+using HostFcm = SmallFcm<double, SingleThread>;
 
 constexpr int tile = 128;
 
@@ -29,11 +29,11 @@ struct DfcmStream::State {
                            ? std::max(search.stored, params.min_clusters) + params.window
                            : params.summaries / 4;
     capacity = std::min(wanted, bound);
-    sets.resize(std::size_t{1} * DynamicSearch<Fcm>::set_rows(params.variant, capacity) * dimensions);
-    work.resize(Fcm::work_size(capacity, dimensions, tile));
+    sets.resize(std::size_t{1} * DynamicSearch<HostFcm>::set_rows(params.variant, capacity) * dimensions);
+    work.resize(HostFcm::work_size(capacity, dimensions, tile));
   }
 
-  [[nodiscard]] Fcm make_fcm(std::vector<double>& space) const {
+  [[nodiscard]] HostFcm make_fcm(std::vector<double>& space) const {
     const PointColumns<double> columns{summaries.column(0), summaries.weights(), summaries.spreads(),
                                        summaries.stride(),  summaries.count(),   dimensions};
     return {SingleThread{},        columns,      params.fuzzifier.value_or(paper_fuzzifier),
@@ -83,7 +83,7 @@ void DfcmStream::push(std::span<const double> points, std::span<const double> we
     if (weight == 0) continue;
     const auto point = points.subspan(row * state_->dimensions, state_->dimensions);
     state_->summaries.add(point, weight);
-    Fcm fcm = state_->make_fcm(state_->work);
+    HostFcm fcm = state_->make_fcm(state_->work);
     DynamicSearch(fcm, state_->params, state_->params.tolerance, state_->sets.data(), state_->capacity,
                   state_->search)
         .arrive(point.data(), 1);
@@ -96,7 +96,7 @@ DfcmStream::Centers DfcmStream::centers() const {
   DynamicState state = state_->search;
   std::vector<double> sets = state_->sets;
   std::vector<double> work = state_->work;
-  Fcm fcm = state_->make_fcm(work);
+  HostFcm fcm = state_->make_fcm(work);
   DynamicSearch search(fcm, state_->params, state_->params.tolerance, sets.data(), state_->capacity, state);
   const bool converged = search.finish();
   return {{search.centers(), search.centers() + std::ptrdiff_t{state.clusters} * state_->dimensions},

@@ -15,7 +15,6 @@
 namespace miniclust {
 namespace {
 
-constexpr double infinity = std::numeric_limits<double>::infinity();
 constexpr int max_reseeds = 2;
 /// Comparing all pairs of centres is left out of most iterations.
 constexpr int iterations_per_collapse_check = 8;
@@ -144,7 +143,7 @@ class Fcm {
 
   void start_from(const std::vector<double>& centers, int reseeds) {
     progress_.centers = centers;
-    progress_.spreads.assign(centers.size() / dimensions_, infinity);
+    progress_.spreads.assign(centers.size() / dimensions_, INFINITY);
     progress_.iterations = 0;
     progress_.reseeds = reseeds;
   }
@@ -154,7 +153,7 @@ class Fcm {
     std::vector<double> centers = progress_.centers;
     const auto clusters = static_cast<int>(centers.size() / dimensions_);
     const std::vector<double> seeds = draw_seeds(clusters, progress_.reseeds + 1);
-    std::vector<double> gaps(seeds.size() / dimensions_, infinity);
+    std::vector<double> gaps(seeds.size() / dimensions_, INFINITY);
     const auto approach = [&](int k) {
       for (std::size_t s = 0; s < gaps.size(); ++s)
         gaps[s] = std::min(gaps[s], squared_distance(blocks_.dimensions, &seeds[s * dimensions_],

@@ -7,7 +7,7 @@
 namespace miniclust {
 namespace {
 
-constexpr std::uint64_t start_draws = 0x91c2;
+constexpr std::uint64_t block_start_draws = 0x91c2;
 
 /// Fills `mass`, and returns how many vertices have any.
 GlobalId find_masses(const Context& context, const Vector<const double>& degree,
@@ -51,7 +51,7 @@ void Subspace<Real>::randomize(std::uint64_t seed) {
   const auto keys = affinity_.keys;
   Kokkos::parallel_for(
       "miniclust::subspace::randomize", range(context_.exec, keys.size()), KOKKOS_LAMBDA(std::int64_t v) {
-        RandomStream random(seed, keys(v), start_draws);
+        RandomStream random(seed, keys(v), block_start_draws);
         // Column 0 is the leading eigenvector itself.
         for (int j = 0; j < x.extent_int(1); ++j)
           x(v, j) = mass(v) <= 0 ? 0 : j == 0 ? 1 : static_cast<Real>(random.uniform(-1, 1));
