@@ -1,13 +1,14 @@
 #pragma once
 
-// Device matrices, to and from the arrays of a checkpoint.
+// Device arrays, to and from the arrays of a checkpoint.
 
 #include "core/parallel/context.hpp"
 
 namespace miniclust {
 
-template <class T>
-RowArray to_row_array(const ExecSpace& exec, const Matrix<T>& values) {
+template <class View>
+RowArray to_row_array(const ExecSpace& exec, const View& values) {
+  using T = typename View::non_const_value_type;
   RowArray array{values.extent(1) * sizeof(T), std::vector<std::byte>(values.size() * sizeof(T))};
   copy_to_host(exec, values, reinterpret_cast<T*>(array.data.data()));
   return array;
