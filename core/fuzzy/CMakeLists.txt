@@ -1,6 +1,6 @@
 target_sources(miniclust_base PRIVATE params.cpp summaries.cpp)
-target_sources(miniclust_core PRIVATE assign.cpp center_update.cpp clustering.cpp collapse.cpp dfcm.cpp dfcm_stream.cpp
-                                      fcm.cpp point_blocks.cpp scales.cpp)
+target_sources(miniclust_core PRIVATE assign.cpp center_update.cpp collapse.cpp dfcm.cpp dfcm_stream.cpp fcm.cpp
+                                      point_blocks.cpp scales.cpp)
 
 # Without this, a tenth of the kernels' instructions guard their roots against subnormal numbers, which cannot
 # matter there. It changes only device code.

@@ -6,35 +6,16 @@
 #include <vector>
 
 #include "core/fuzzy/fcm.hpp"
-#include "core/fuzzy/params.hpp"
 #include "core/fuzzy/point_blocks.hpp"
 
 namespace miniclust {
-
-/// Each point's nearest centre. Ties go by the centres' coordinates, so their order does not matter.
-template <class Real>
-Vector<Label> label_points(const ExecSpace& exec, const PointBlocks<Real>& points,
-                           const std::vector<double>& centers);
 
 /// The objective and the indices.
 template <class Real>
 FuzzyScores score_centers(const Context& context, const PointBlocks<Real>& points,
                           const std::vector<double>& centers, double fuzzifier, double unit);
 
-/// (points, clusters)
-template <class Real>
-Matrix<Real> tabulate_memberships(const ExecSpace& exec, const PointBlocks<Real>& points,
-                                  const std::vector<double>& centers, double fuzzifier);
-
-/// For each centre, the weighted mean squared distance of the points that it is nearest to, or infinity.
-template <class Real>
-std::vector<double> measure_spreads(const Context& context, const PointBlocks<Real>& points,
-                                    const std::vector<double>& centers);
-
 // In high dimension, or with a large fuzzifier, the objective is least when centres coincide.
-
-/// Two centres have fallen together if their distance is under this share of their clusters' rms radius.
-inline constexpr double collapse_distance = 0.02;
 
 /// The later centre of each pair that has fallen together. `spreads` holds a bound on each cluster's mean
 /// squared radius, and is tightened by a pass over the points when a pair looks close.

@@ -2,10 +2,43 @@
 #include <numeric>
 
 #include "core/fuzzy/assign.hpp"
+#include "core/fuzzy/distances.hpp"
 #include "core/portable/errors.hpp"
-#include "core/portable/simd.hpp"
 
 namespace miniclust {
+namespace {
+
+/// Two centres have fallen together if their distance is under this share of their clusters' rms radius.
+constexpr double collapse_distance = 0.02;
+
+/// For each centre, the weighted mean squared distance of the points that it is nearest to, or infinity.
+template <class Real>
+std::vector<double> measure_spreads(const Context& context, const PointBlocks<Real>& points,
+                                    const std::vector<double>& centers) {
+  const int clusters = static_cast<int>(centers.size()) / points.dimensions;
+  const auto panels = upload_panels<Real>(context.exec, centers, points.dimensions);
+  const auto sums = make_filled(context.exec, "miniclust::assign::spreads", 2 * clusters, 0.0);
+  Kokkos::parallel_for(
+      "miniclust::assign::spreads", summed_groups(context.exec, points), KOKKOS_LAMBDA(std::int64_t group) {
+        const std::int64_t first = group * PointPacks<Real>::size;
+        const Nearest<Real> nearest = find_nearest(points, first, panels.data(), clusters);
+        const auto center = nearest.center.values();
+        const auto distance = nearest.distance.values();
+        for (int i = 0; i < PointPacks<Real>::size; ++i) {
+          const double weight = points.weights_at(first)[i];
+          double* sum = &sums(2 * static_cast<int>(center[i]));
+          Kokkos::atomic_add(sum, weight);
+          Kokkos::atomic_add(sum + 1, weight * distance[i]);
+        }
+      });
+  const std::vector<double> host = all_reduce_to_host(context, sums, Combine::sum);
+  std::vector<double> spreads;
+  for (std::size_t at = 0; at < host.size(); at += 2)
+    spreads.push_back(host[at] > 0 ? host[at + 1] / host[at] : std::numeric_limits<double>::infinity());
+  return spreads;
+}
+
+}  // namespace
 
 std::vector<Separation> measure_separations(const std::vector<double>& centers, int dimensions,
                                             double reach) {

@@ -147,13 +147,12 @@ FuzzyClustering<Real> cluster_dfcm(const Context& context, const Matrix<const Re
   {
     const Stage stage(context, "prepare");
     frame = fit_frame(context, points, params.scaling);
-    const double weight_scale = fit_weight_scale(context, weights, points.extent(0));
+    blocks = make_point_blocks(context, points, weights, frame.map);
     const std::size_t distinct =
         kmeans_plus_plus(context, points, weights, params.min_clusters, 0).size() / dimensions;
     if (std::cmp_less(distinct, params.min_clusters))
       throw InputError(concat("dfcm.min_clusters asks for ", params.min_clusters, ", but there are only ",
                               distinct, " distinct points"));
-    blocks = make_point_blocks(context, points, weights, frame.map, weight_scale);
   }
 
   StreamRun<Real> stream(context, points, weights, frame, blocks.weight_scale, params);

@@ -40,6 +40,11 @@ std::vector<PanelColumn<Real>> make_panels(const std::vector<double>& centers, i
   return columns;
 }
 
+template <class Real>
+auto upload_panels(const ExecSpace& exec, const std::vector<double>& centers, int dimensions) {
+  return to_device(exec, "miniclust::assign::centers", make_panels<Real>(centers, dimensions));
+}
+
 /// The squared distances from the group at `values` to the centres of one panel.
 template <class Real>
 KOKKOS_FORCEINLINE_FUNCTION void measure_panel(const Real* values, const PanelColumn<Real>* panel,

@@ -19,6 +19,12 @@ constexpr int max_reseeds = 2;
 /// Comparing all pairs of centres is left out of most iterations.
 constexpr int iterations_per_collapse_check = 8;
 
+double cost_of(const FuzzyScores& scores, Validity validity) {
+  const Kokkos::Array indices{scores.xie_beni, scores.xie_beni_unsquared, scores.partition_coefficient,
+                              scores.modified_partition_coefficient};
+  return as_cost(validity, indices[static_cast<int>(validity)]);
+}
+
 /// Everything that a run has found so far. It is the checkpoint.
 struct Progress {
   double fuzzifier = 0;
@@ -76,8 +82,7 @@ class Fcm {
         dimensions_(points.extent(1)) {
     Stage stage(context, "prepare");
     frame_ = fit_frame(context, points, params.scaling);
-    blocks_ = make_point_blocks(context, points, weights, frame_.map,
-                                fit_weight_scale(context, weights, points.extent(0)));
+    blocks_ = make_point_blocks(context, points, weights, frame_.map);
     stage.record.bytes = 4.0 * static_cast<double>(points.size()) * sizeof(Real);
     const Snapshot* snapshot = context.observer->restored_checkpoint();
     if (snapshot != nullptr) progress_ = Progress::restore(*snapshot);

@@ -61,6 +61,32 @@ PointBlocks<Real> lay_out(const ExecSpace& exec, const JoinedRows<Matrix<const R
           .weight_scale = weight_scale};
 }
 
+/// The power of two that brings the largest weight near 1.
+template <class Real>
+double fit_weight_scale(const Context& context, const Vector<const Real>& weights, std::size_t rows) {
+  const Communicator& comm = context.comm;
+  if (comm.any(weights.size() != rows)) throw InputError("there must be one weight for each point");
+  constexpr GlobalId none = std::numeric_limits<GlobalId>::max();
+  const GlobalId first_row = comm.offsets(static_cast<GlobalId>(rows))[comm.rank()];
+  GlobalId bad_row = none;
+  double largest = 0;
+  Kokkos::parallel_reduce(
+      "miniclust::fuzzy::check_weights", range(context.exec, rows),
+      KOKKOS_LAMBDA(std::int64_t i, GlobalId& bad, double& most) {
+        if (weights(i) >= 0 && Kokkos::isfinite(weights(i)))
+          most = Kokkos::max(most, double{weights(i)});
+        else
+          bad = Kokkos::min(bad, first_row + i);
+      },
+      Kokkos::Min<GlobalId>(bad_row), Kokkos::Max<double>(largest));
+  bad_row = comm.min(bad_row);
+  if (bad_row != none)
+    throw InputError(concat("the weight of row ", bad_row, " is negative or not finite; use 0 or more"));
+  largest = comm.max(largest);
+  if (largest <= 0) throw InputError("every weight is 0");
+  return std::ldexp(1.0, std::min(-std::ilogb(largest), 1000));
+}
+
 }  // namespace
 
 template <class Real>
@@ -100,41 +126,15 @@ std::vector<double> out_of_frame(const Scaling& map, std::vector<double> rows) {
 }
 
 template <class Real>
-double fit_weight_scale(const Context& context, const Vector<const Real>& weights, std::size_t rows) {
-  const Communicator& comm = context.comm;
-  if (!comm.any(weights.size() > 0)) return 1;
-  if (comm.any(weights.size() != rows)) throw InputError("there must be one weight for each point");
-  constexpr GlobalId none = std::numeric_limits<GlobalId>::max();
-  const GlobalId first_row = comm.offsets(static_cast<GlobalId>(rows))[comm.rank()];
-  GlobalId bad_row = none;
-  double largest = 0;
-  Kokkos::parallel_reduce(
-      "miniclust::fuzzy::check_weights", range(context.exec, rows),
-      KOKKOS_LAMBDA(std::int64_t i, GlobalId& bad, double& most) {
-        if (weights(i) >= 0 && Kokkos::isfinite(weights(i)))
-          most = Kokkos::max(most, double{weights(i)});
-        else
-          bad = Kokkos::min(bad, first_row + i);
-      },
-      Kokkos::Min<GlobalId>(bad_row), Kokkos::Max<double>(largest));
-  bad_row = comm.min(bad_row);
-  if (bad_row != none)
-    throw InputError(concat("the weight of row ", bad_row, " is negative or not finite; use 0 or more"));
-  largest = comm.max(largest);
-  if (largest <= 0) throw InputError("every weight is 0");
-  return std::ldexp(1.0, std::min(-std::ilogb(largest), 1000));
-}
-
-template <class Real>
 PointBlocks<Real> make_point_blocks(const Context& context, const Matrix<const Real>& points,
-                                    const Vector<const Real>& weights, const Scaling& map,
-                                    double weight_scale) {
+                                    const Vector<const Real>& weights, const Scaling& map) {
   constexpr GlobalId least = PointBlocks<Real>::least_span;
   const auto total = context.comm.sum<GlobalId>(points.extent(0));
   const auto span = static_cast<int>(std::clamp(total / enough_spans / least * least, least, longest_span));
   const RowSpans spans(context, points.extent(0), span);
-  JoinedRows<Vector<const Real>> all_weights;
-  if (context.comm.any(weights.size() > 0)) all_weights = spans.join(context, weights);
+  const bool weighted = context.comm.any(weights.size() > 0);
+  const double weight_scale = weighted ? fit_weight_scale(context, weights, points.extent(0)) : 1;
+  const auto all_weights = weighted ? spans.join(context, weights) : JoinedRows<Vector<const Real>>{};
   PointBlocks<Real> blocks =
       lay_out<Real>(context.exec, spans.join(context, points), all_weights, spans.lent(), map, weight_scale);
   blocks.total = total;
@@ -149,7 +149,6 @@ PointBlocks<Real> make_local_point_blocks(const ExecSpace& exec, const Matrix<co
 }
 
 MINICLUST_INSTANTIATE(fit_frame);
-MINICLUST_INSTANTIATE(fit_weight_scale);
 MINICLUST_INSTANTIATE(make_point_blocks);
 MINICLUST_INSTANTIATE(make_local_point_blocks);
 

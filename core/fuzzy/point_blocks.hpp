@@ -3,7 +3,6 @@
 #include <vector>
 
 #include "core/parallel/context.hpp"
-#include "core/portable/types.hpp"
 
 namespace miniclust {
 
@@ -21,11 +20,6 @@ Frame fit_frame(const Context& context, const Matrix<const Real>& points, Scalin
 /// Row-major rows, to and from the frame.
 std::vector<double> into_frame(const Scaling& map, std::vector<double> rows);
 std::vector<double> out_of_frame(const Scaling& map, std::vector<double> rows);
-
-/// The power of two that brings the largest weight near 1; 1 if there are no weights. Throws InputError
-/// unless there is a finite weight >= 0 for each of this rank's `rows`, and one above 0 on some rank.
-template <class Real>
-double fit_weight_scale(const Context& context, const Vector<const Real>& weights, std::size_t rows);
 
 /// A rank's points, in the frame, laid out for vector loads: blocks of `block` points, and within a
 /// block one column after another. The last block is filled up with points of weight 0.
@@ -60,11 +54,11 @@ struct PointBlocks {
   [[nodiscard]] KOKKOS_FUNCTION const Real* ones() const { return weights.data(); }
 };
 
-/// `weights` may be empty.
+/// Throws InputError unless `weights` is empty on every rank, or has a finite value >= 0 for each row and one
+/// above 0 on some rank.
 template <class Real>
 PointBlocks<Real> make_point_blocks(const Context& context, const Matrix<const Real>& points,
-                                    const Vector<const Real>& weights, const Scaling& map,
-                                    double weight_scale);
+                                    const Vector<const Real>& weights, const Scaling& map);
 
 /// Blocks for labels and memberships alone, which need no other rank.
 template <class Real>

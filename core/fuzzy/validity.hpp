@@ -2,7 +2,6 @@
 
 #include <Kokkos_Core.hpp>
 
-#include "core/fuzzy/fcm.hpp"
 #include "core/fuzzy/params.hpp"
 
 namespace miniclust {
@@ -36,12 +35,6 @@ struct ValiditySums {
 template <class Real>
 KOKKOS_INLINE_FUNCTION Real as_cost(Validity validity, Real index) {
   return validity == Validity::xie_beni || validity == Validity::xie_beni_unsquared ? index : -index;
-}
-
-inline double cost_of(const FuzzyScores& scores, Validity validity) {
-  const Kokkos::Array indices{scores.xie_beni, scores.xie_beni_unsquared, scores.partition_coefficient,
-                              scores.modified_partition_coefficient};
-  return as_cost(validity, indices[static_cast<int>(validity)]);
 }
 
 }  // namespace miniclust

@@ -87,7 +87,7 @@ void expect_plain_step(int rows, int dimensions, int clusters, double fuzzifier,
   points.resize(points.size() - start.size());
   const Scaling same{std::vector(dimensions, 0.0), std::vector(dimensions, 1.0)};
   const auto blocks = make_point_blocks<Real>(
-      context, my_block(context, std::vector<Real>(points.begin(), points.end()), dimensions), {}, same, 1);
+      context, my_block(context, std::vector<Real>(points.begin(), points.end()), dimensions), {}, same);
   const auto expected = plain_step(points, start, dimensions, fuzzifier);
   std::vector<double> spreads;
   for (const auto& [chunk, sliced] :
