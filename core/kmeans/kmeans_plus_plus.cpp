@@ -158,8 +158,7 @@ class Seeding {
   }
 
   void accept(int trial, int center) {
-    run(1, StoreCenter{state_, trial, center});
-    run(state_.blocks, UpdateNearest{state_, trial, center, center < chosen_});
+    run(state_.blocks, AcceptCenter{state_, trial, center, center < chosen_});
     if (center < chosen_) run(state_.blocks, ReassignStale{state_, chosen_});
     run(state_.blocks, BlockCost{state_});
     cumulative_ = fetch(state_.sums, cumulative_.size());

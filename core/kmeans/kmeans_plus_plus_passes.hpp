@@ -108,7 +108,7 @@ struct State {
 };
 
 /// For each trial, makes a candidate of the row at which the chances of a block add up to `left`. That row's
-/// chance is never 0. It also clears the losses.
+/// chance is never 0. It also clears the losses and the list of stale rows.
 struct Draw {
   State state;
   bool by_weight;
@@ -130,6 +130,7 @@ struct Draw {
     for (double* loss = state.losses + threads.rank(); trial == 0 && loss < state.sums;
          loss += threads.size())
       *loss = 0;
+    if (trial == 0 && threads.rank() == 0) state.stale[0] = 0;
   }
 };
 
@@ -151,23 +152,9 @@ struct CandidateCost {
   }
 };
 
-/// Stores a candidate as a centre, and clears the list of stale rows. It has one item.
-struct StoreCenter {
-  State state;
-  int trial;
-  int center;
-
-  template <class Threads>
-  KOKKOS_FUNCTION void operator()(const Threads& threads, int /*item*/) const {
-    if (threads.rank() == 0) state.stale[0] = 0;
-    for (int j = threads.rank(); j < state.dimensions; j += threads.size())
-      state.centers[state.place(center) + j * strip] = state.candidates[trial * state.dimensions + j];
-  }
-};
-
-/// Tells the rows of the candidate that was kept as `center`. If it `replaces` one of a row's two nearest,
-/// the row is listed as stale.
-struct UpdateNearest {
+/// Stores a candidate as `center`, and tells the rows of it. If it `replaces` one of a row's two nearest, the
+/// row is listed as stale.
+struct AcceptCenter {
   State state;
   int trial;
   int center;
@@ -175,6 +162,8 @@ struct UpdateNearest {
 
   template <class Threads>
   KOKKOS_FUNCTION void operator()(const Threads& threads, int item) const {
+    for (int j = threads.rank(); item == 0 && j < state.dimensions; j += threads.size())
+      state.centers[state.place(center) + j * strip] = state.candidates[trial * state.dimensions + j];
     state.measure_block(threads, item, trial, [&](int row, const double* found) {
       for (int i = row; i < row + thread_rows<Threads>; ++i) {
         if (replaces && (state.first_center[i] == center || state.second_center[i] == center))

@@ -114,81 +114,68 @@ struct Solution {
 };
 
 template <class Real>
-class Lloyd {
- public:
-  Lloyd(const Context& context, const Matrix<const Real>& points, const Vector<const Real>& weights,
-        int clusters, StageRecord& work)
-      : context_(context), work_(work) {
-    const ExecSpace& exec = context.exec;
-    const Matrix<Real> axes = transpose(exec, points);
-    assignment_ = {points,
-                   axes,
-                   weights,
-                   make_vector<Label>(exec, "miniclust::kmeans::labels", points.extent(0)),
-                   make_vector<Real>(exec, "miniclust::kmeans::costs", axes.extent(1)),
-                   make_matrix<Real>(exec, "miniclust::kmeans::centers", clusters, points.extent(1)),
-                   Quantizer(context.comm.sum(static_cast<double>(points.extent(0))))};
+Solution lloyd_step(const Context& context, const Assignment<Real>& assignment, PartialSums& sums,
+                    const std::vector<double>& centers, StageRecord& work) {
+  const std::size_t rows = assignment.labels.size();
+  const std::size_t dimensions = assignment.points.extent(1);
+  const auto clusters = static_cast<int>(centers.size() / dimensions);
+  std::vector<Real> rounded(centers.begin(), centers.end());
+  rounded.resize(assignment.centers.size());
+  copy_to_device(context.exec, rounded.data(), assignment.centers);
+  assign(context.exec, assignment, clusters);
+  const std::size_t width = dimensions + extras;
+  add_members(context.exec, sums.begin(context.exec, rows, clusters * width), assignment, clusters);
+  const std::vector<double> totals = sums.finish(context);
+  ++work.iterations;
+  work.flops += static_cast<double>(assignment.points.size()) * (3 * clusters + 1);
+  work.bytes += 2.0 * static_cast<double>(rows * ((dimensions + 1) * sizeof(Real) + sizeof(Label)));
+
+  Solution next{centers};
+  double members = 0;
+  for (int c = 0; c < clusters; ++c) {
+    const double* extra = &totals[c * width + dimensions];
+    for (std::size_t j = 0; j < dimensions && extra[member_count] > 0; ++j)
+      next.centers[c * dimensions + j] = totals[c * width + j] / extra[member_count];
+    members += extra[member_count];
+    next.cost += extra[cost_sum];
+    next.ambiguous += extra[ambiguous_count];
   }
-
-  [[nodiscard]] Vector<Label> labels() const { return assignment_.labels; }
-
-  Solution step(const std::vector<double>& centers) {
-    const std::size_t rows = assignment_.labels.size();
-    const std::size_t dimensions = assignment_.points.extent(1);
-    const auto clusters = static_cast<int>(centers.size() / dimensions);
-    std::vector<Real> rounded(centers.begin(), centers.end());
-    rounded.resize(assignment_.centers.size());
-    copy_to_device(context_.exec, rounded.data(), assignment_.centers);
-    assign(context_.exec, assignment_, clusters);
-    const std::size_t width = dimensions + extras;
-    add_members(context_.exec, sums_.begin(context_.exec, rows, clusters * width), assignment_, clusters);
-    const std::vector<double> totals = sums_.finish(context_);
-    ++work_.iterations;
-    work_.flops += static_cast<double>(assignment_.points.size()) * (3 * clusters + 1);
-    work_.bytes += 2.0 * static_cast<double>(rows * ((dimensions + 1) * sizeof(Real) + sizeof(Label)));
-
-    Solution next{centers};
-    double members = 0;
-    for (int c = 0; c < clusters; ++c) {
-      const double* extra = &totals[c * width + dimensions];
-      for (std::size_t j = 0; j < dimensions && extra[member_count] > 0; ++j)
-        next.centers[c * dimensions + j] = totals[c * width + j] / extra[member_count];
-      members += extra[member_count];
-      next.cost += extra[cost_sum];
-      next.ambiguous += extra[ambiguous_count];
-    }
-    next.ambiguous /= std::max(members, 1.0);
-    return next;
-  }
-
- private:
-  const Context& context_;
-  StageRecord& work_;
-  Assignment<Real> assignment_;
-  PartialSums sums_;
-};
+  next.ambiguous /= std::max(members, 1.0);
+  return next;
+}
 
 }  // namespace
 
 template <class Real>
 KmeansResult kmeans(const Context& context, const Matrix<const Real>& points,
                     const Vector<const Real>& weights, int clusters, std::uint64_t seed, StageRecord& work) {
-  Lloyd<Real> lloyd(context, points, weights, clusters, work);
+  const ExecSpace& exec = context.exec;
+  const Matrix<Real> axes = transpose(exec, points);
+  const Assignment<Real> assignment{
+      points,
+      axes,
+      weights,
+      make_vector<Label>(exec, "miniclust::kmeans::labels", points.extent(0)),
+      make_vector<Real>(exec, "miniclust::kmeans::costs", axes.extent(1)),
+      make_matrix<Real>(exec, "miniclust::kmeans::centers", clusters, points.extent(1)),
+      Quantizer(context.comm.sum(static_cast<double>(points.extent(0))))};
+  PartialSums sums;
   Solution best;
   for (const std::vector<double>& seeding :
        kmeans_plus_plus_restarts(context, points, weights, clusters, seed, restarts)) {
     Solution trial{seeding};
-    for (int step = 0; step < trial_steps; ++step) trial = lloyd.step(trial.centers);
+    for (int step = 0; step < trial_steps; ++step)
+      trial = lloyd_step(context, assignment, sums, trial.centers, work);
     // The margin keeps the costs' rounding, which varies with the ranks, from choosing between equal
     // solutions.
     if (best.centers.empty() || trial.cost < (1 - least_gain) * best.cost) best = trial;
   }
   for (int step = 0; step < max_steps; ++step) {
     const double before = best.cost;
-    best = lloyd.step(best.centers);
+    best = lloyd_step(context, assignment, sums, best.centers, work);
     if (best.cost >= (1 - least_gain) * before) break;
   }
-  return {lloyd.labels(), best.ambiguous};
+  return {assignment.labels, best.ambiguous};
 }
 
 MINICLUST_INSTANTIATE(kmeans);
