@@ -152,8 +152,8 @@ std::pair<Subspace<Real>, double> start(const Context& context, const Affinity<R
 }  // namespace
 
 template <class Real>
-Iterated<Real> iterate_block(const Context& context, const Affinity<Real>& affinity,
-                             const ToRows<Real>& to_rows, const PicParams& params) {
+PicResult<Real> iterate_block(const Context& context, const Affinity<Real>& affinity,
+                              const ToRows<Real>& to_rows, const PicParams& params) {
   Stage stage(context, "iterate");
   const Snapshot* snapshot = restored_iteration(context);
   auto started =
@@ -183,9 +183,9 @@ Iterated<Real> iterate_block(const Context& context, const Affinity<Real>& affin
       params.affinity == PicAffinity::rbf ? default_rbf_products : default_sparse_products;
   const Goal goal{params.clusters, params.tolerance.value_or(default_tolerance),
                   params.max_iterations.value_or(default_products)};
-  Iterated<Real> result;
+  PicResult<Real> result;
   result.converged = iterate(context, space, progress, goal, started.second, offer_checkpoint);
-  result.vectors = space.unit_rows(params.clusters);
+  result.embedding = space.unit_rows(params.clusters);
   for (const double value : progress.values) result.eigenvalues.push_back(1 - value);
   stage.record.iterations = result.products = progress.products;
   return result;

@@ -89,17 +89,17 @@ double update(const Context& context, const RowCounts& row_counts, const Vector<
 }  // namespace
 
 template <class Real>
-Iterated<Real> iterate_classic(const Context& context, const Affinity<Real>& affinity,
-                               const ToRows<Real>& to_rows, const PicParams& params) {
+PicResult<Real> iterate_classic(const Context& context, const Affinity<Real>& affinity,
+                                const ToRows<Real>& to_rows, const PicParams& params, double& mean) {
   Stage stage(context, "iterate");
   const ExecSpace& exec = context.exec;
   const auto vectors = make_matrix<Real>(exec, "miniclust::classic::u", affinity.slots, 1);
   const auto delta = make_matrix<Real>(exec, "miniclust::classic::delta", affinity.owned(), 1);
   const auto product = make_vector<Real>(exec, "miniclust::classic::product", affinity.owned());
   const double rows = Kokkos::max(1.0, start(context, affinity, params, flat(vectors), flat(delta)));
-  Iterated<Real> result;
-  result.vectors = head(vectors, affinity.owned());
-  result.mean = 1 / rows;
+  PicResult<Real> result;
+  result.embedding = head(vectors, affinity.owned());
+  mean = 1 / rows;
   result.converged = false;
   if (const Snapshot* snapshot = restored_iteration(context)) {
     restore_vectors(context, snapshot->rows.at("vectors"), affinity, vectors);
@@ -113,7 +113,7 @@ Iterated<Real> iterate_classic(const Context& context, const Affinity<Real>& aff
   while (!result.converged && result.products < most) {
     if (stage.record.iterations > 0 && context.observer->checkpoint_due())
       context.observer->save_checkpoint({{{"products", {static_cast<double>(result.products)}}},
-                                         {{"vectors", to_row_array(exec, to_rows(result.vectors))},
+                                         {{"vectors", to_row_array(exec, to_rows(result.embedding))},
                                           {"delta", to_row_array(exec, to_rows(delta))}}});
     affinity.multiply(context, flat(vectors), product);
     result.converged =

@@ -1,6 +1,7 @@
 #include "core/pic/clustering.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <limits>
 
 #include "core/graph/labels.hpp"
@@ -24,11 +25,6 @@ template <class Work>
 auto in_stage(const Context& context, const std::string& name, const Work& work) {
   const Stage stage(context, name);
   return work();
-}
-
-template <class Real>
-Matrix<Real> same_rows(const Matrix<Real>& values) {
-  return values;
 }
 
 ScalingMode choose_scaling(const Context& context, const Bounds& bounds, const PicParams& params) {
@@ -135,7 +131,7 @@ PicResult<Real> cluster_all_rows(const Context& context, const Matrix<const Real
   if (params.affinity == PicAffinity::cosine) {
     if (context.comm.sum(static_cast<GlobalId>(points.extent(0))) == 1) return as_one_cluster();
     auto affinity = in_stage(context, "affinity", [&] { return make_cosine_affinity(context, points); });
-    result = cluster_affinity<Real>(context, std::move(affinity), same_rows<Real>, params);
+    result = cluster_affinity<Real>(context, std::move(affinity), std::identity(), params);
   } else {
     const PointSet<Real> set =
         in_stage(context, "neighbors", [&] { return make_point_set(context, points); });
@@ -249,7 +245,7 @@ PicResult<Real> cluster_pic(const Context& context, const EdgeList& graph, const
       return std::make_unique<SparseAffinity<Real>>(context, keys,
                                                     edge_arcs(context, graph, block ? &pieces : nullptr));
     });
-    result = cluster_affinity<Real>(context, std::move(affinity), same_rows<Real>, resolved);
+    result = cluster_affinity<Real>(context, std::move(affinity), std::identity(), resolved);
   }
   if (!block && pieces.surplus > 0) context.observer->warn(surplus_warning(pieces, params));
   result.separated = result.separated && pieces.surplus == 0;

@@ -110,34 +110,29 @@ Vector<double> add_degrees(const Context& context, const Halo& halo, const Vecto
   return head(degree, halo.owned());
 }
 
-template <class Real>
-std::unique_ptr<CoarseLevel<Real>> aggregate(const Context& context, const SparseAffinity<Real>& graph) {
-  const ExecSpace& exec = context.exec;
-  const Groups groups = find_trees(context, choose_parents(context, graph));
-  if (groups.total > graph.halo.total() * 3 / 4) return nullptr;
-
-  auto level = std::make_unique<CoarseLevel<Real>>();
-  const auto slot = level->aggregate =
-      make_vector<LocalId>(exec, "miniclust::coarsen::aggregate", graph.owned());
-  const Halo& halo = level->halo = Halo(context, groups.owned, groups.group, slot);
-  const auto keys =
-      make_filled(exec, "miniclust::coarsen::keys", halo.slots(), std::numeric_limits<GlobalId>::max());
-  const auto member_keys = graph.keys;
-  Kokkos::parallel_for(
-      "miniclust::coarsen::least_key", range(exec, graph.owned()),
-      KOKKOS_LAMBDA(std::int64_t v) { lower_atomically(keys(slot(v)), member_keys(v)); });
-  halo.push(context, keys, Combine::min);
-  const Vector<double> degree = add_degrees(context, halo, slot, graph.degree, graph.halo.total());
-  level->affinity = std::make_unique<SparseAffinity<Real>>(
-      context, head(keys, groups.owned), arcs_between(context, graph, groups.group), degree);
-  return level;
-}
-
 }  // namespace
 
 template <class Real>
 std::unique_ptr<CoarseLevel<Real>> SparseAffinity<Real>::coarsen(const Context& context) const {
-  return aggregate(context, *this);
+  const ExecSpace& exec = context.exec;
+  const Groups groups = find_trees(context, choose_parents(context, *this));
+  if (groups.total > halo.total() * 3 / 4) return nullptr;
+
+  auto level = std::make_unique<CoarseLevel<Real>>();
+  const auto slot = level->aggregate =
+      make_vector<LocalId>(exec, "miniclust::coarsen::aggregate", this->owned());
+  const Halo& coarse = level->halo = Halo(context, groups.owned, groups.group, slot);
+  const auto least_keys =
+      make_filled(exec, "miniclust::coarsen::keys", coarse.slots(), std::numeric_limits<GlobalId>::max());
+  const auto member_keys = this->keys;
+  Kokkos::parallel_for(
+      "miniclust::coarsen::least_key", range(exec, this->owned()),
+      KOKKOS_LAMBDA(std::int64_t v) { lower_atomically(least_keys(slot(v)), member_keys(v)); });
+  coarse.push(context, least_keys, Combine::min);
+  const Vector<double> degrees = add_degrees(context, coarse, slot, this->degree, halo.total());
+  level->affinity = std::make_unique<SparseAffinity<Real>>(
+      context, head(least_keys, groups.owned), arcs_between(context, *this, groups.group), degrees);
+  return level;
 }
 
 template std::unique_ptr<CoarseLevel<float>> SparseAffinity<float>::coarsen(const Context&) const;

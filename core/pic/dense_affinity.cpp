@@ -6,33 +6,6 @@
 namespace miniclust {
 namespace {
 
-template <class Real>
-void divide_by_degree(const ExecSpace& exec, const Vector<const double>& degree, const Vector<Real>& y) {
-  Kokkos::parallel_for(
-      "miniclust::affinity::divide_by_degree", range(exec, degree.size()),
-      KOKKOS_LAMBDA(std::int64_t i) { y(i) = degree(i) > 0 ? y(i) / static_cast<Real>(degree(i)) : 0; });
-}
-
-/// `step.next` holds A x.
-template <class Real>
-void finish_step(const ExecSpace& exec, const Vector<const double>& degree, const Step<Real>& step) {
-  const std::int64_t width = step.x.extent(1);
-  Kokkos::parallel_for(
-      "miniclust::affinity::finish_step", range(exec, degree.size() * width), KOKKOS_LAMBDA(std::int64_t i) {
-        const auto sum = static_cast<Real>(degree(i / width));
-        const Real x = step.x.data()[i];
-        const Real laplacian = sum > 0 ? x - step.next.data()[i] / sum : 0;
-        step.next.data()[i] = x + (step.velocity.data()[i] += step.gain * (step.shift * x - laplacian));
-      });
-}
-
-template <class Real>
-Vector<double> keep_degrees(const ExecSpace& exec, const Vector<Real>& sums, double least) {
-  return tabulate<double>(
-      exec, "miniclust::affinity::degree", sums.size(),
-      KOKKOS_LAMBDA(std::int64_t i) { return sums(i) >= least ? sums(i) : 0; });
-}
-
 /// The diagonal of F F^T: 1, or 1/2 for a row of zeros.
 template <class Real>
 KOKKOS_INLINE_FUNCTION Real self_affinity(const Matrix<Real>& features, std::int64_t row) {
@@ -42,28 +15,10 @@ KOKKOS_INLINE_FUNCTION Real self_affinity(const Matrix<Real>& features, std::int
 }
 
 template <class Real>
-GlobalId count_zero_rows(const ExecSpace& exec, const Matrix<Real>& features) {
-  return count_where(
-      exec, "miniclust::cosine::zero_rows", features.extent(0),
-      KOKKOS_LAMBDA(std::int64_t i) { return self_affinity(features, i) < 1; });
-}
-
-template <class Real>
-void remove_diagonal(const ExecSpace& exec, const Matrix<Real>& features, const Matrix<Real>& x,
-                     const Matrix<Real>& y) {
-  Kokkos::parallel_for(
-      "miniclust::cosine::remove_diagonal", range(exec, features.extent(0)), KOKKOS_LAMBDA(std::int64_t i) {
-        const Real self = self_affinity(features, i);
-        for (int j = 0; j < x.extent_int(1); ++j) y(i, j) -= self * x(i, j);
-      });
-}
-
-template <class Real>
 class CosineAffinity final : public DenseAffinity<Real> {
  public:
-  CosineAffinity(const Context& context, const Matrix<const Real>& points)
-      : features_(cosine_features(context.exec, points)) {
-    this->slots = points.extent(0);
+  CosineAffinity(const Context& context, const Matrix<Real>& features) : features_(features) {
+    this->slots = features.extent(0);
     const std::vector<GlobalId> starts = context.comm.offsets(this->slots);
     this->keys =
         make_sequence(context.exec, "miniclust::cosine::keys", this->slots, starts[context.comm.rank()]);
@@ -71,9 +26,6 @@ class CosineAffinity final : public DenseAffinity<Real> {
     // A degree is a difference of sums of n terms. What is left of one that should be 0 is rounding.
     this->find_degrees(context,
                        4 * Kokkos::Experimental::epsilon_v<Real> * static_cast<double>(starts.back()));
-    if (const GlobalId zeros = context.comm.sum(count_zero_rows(context.exec, features_)); zeros > 0)
-      context.observer->warn(concat(
-          zeros, " rows are all zeros and have no direction; their cosine with every row is taken as 0"));
   }
 
   /// Two passes over F, each with one FMA for each of its entries and each vector.
@@ -83,14 +35,20 @@ class CosineAffinity final : public DenseAffinity<Real> {
     return {(4 * entries + 3 * rows) * vectors, (2 * entries + 3 * rows * vectors) * sizeof(Real) + 8 * rows};
   }
 
- private:
   void product(const Context& context, const Matrix<Real>& x, const Matrix<Real>& y) const override {
     const auto moments = cross_products<Real>(context, sums_, {features_, norms_},
                                               with_column_norms<Real>(context, sums_, x, {}), {});
     multiply_by_small<Real>(context.exec, features_, moments, y);
-    remove_diagonal(context.exec, features_, x, y);
+    const auto features = features_;
+    Kokkos::parallel_for(
+        "miniclust::cosine::remove_diagonal", range(context.exec, features.extent(0)),
+        KOKKOS_LAMBDA(std::int64_t i) {
+          const Real self = self_affinity(features, i);
+          for (int j = 0; j < x.extent_int(1); ++j) y(i, j) -= self * x(i, j);
+        });
   }
 
+ private:
   Matrix<Real> features_;
   std::vector<double> norms_;  ///< No column of the features is longer than the first.
   mutable PartialSums sums_;
@@ -102,13 +60,25 @@ template <class Real>
 void DenseAffinity<Real>::multiply(const Context& context, const Vector<Real>& x,
                                    const Vector<Real>& y) const {
   product(context, as_column(x), as_column(y));
-  divide_by_degree<Real>(context.exec, this->degree, y);
+  const auto sums = this->degree;
+  Kokkos::parallel_for(
+      "miniclust::affinity::divide_by_degree", range(context.exec, sums.size()),
+      KOKKOS_LAMBDA(std::int64_t i) { y(i) = sums(i) > 0 ? y(i) / static_cast<Real>(sums(i)) : 0; });
 }
 
 template <class Real>
 void DenseAffinity<Real>::advance(const Context& context, const Step<Real>& step) const {
   product(context, step.x, step.next);
-  finish_step<Real>(context.exec, this->degree, step);
+  const auto sums = this->degree;
+  const std::int64_t width = step.x.extent(1);
+  Kokkos::parallel_for(
+      "miniclust::affinity::finish_step", range(context.exec, sums.size() * width),
+      KOKKOS_LAMBDA(std::int64_t i) {
+        const auto sum = static_cast<Real>(sums(i / width));
+        const Real x = step.x.data()[i];
+        const Real laplacian = sum > 0 ? x - step.next.data()[i] / sum : 0;
+        step.next.data()[i] = x + (step.velocity.data()[i] += step.gain * (step.shift * x - laplacian));
+      });
 }
 
 template <class Real>
@@ -116,7 +86,9 @@ void DenseAffinity<Real>::find_degrees(const Context& context, double least) {
   const auto ones = make_filled<Real>(context.exec, "miniclust::affinity::ones", this->slots, 1);
   const auto sums = make_vector<Real>(context.exec, "miniclust::affinity::sums", this->owned());
   product(context, as_column(ones), as_column(sums));
-  this->degree = keep_degrees(context.exec, sums, least);
+  this->degree = tabulate<double>(
+      context.exec, "miniclust::affinity::degree", sums.size(),
+      KOKKOS_LAMBDA(std::int64_t i) { return sums(i) >= least ? sums(i) : 0; });
 }
 
 template <class Real>
@@ -141,7 +113,14 @@ Matrix<Real> cosine_features(const ExecSpace& exec, const Matrix<const Real>& po
 template <class Real>
 std::unique_ptr<Affinity<Real>> make_cosine_affinity(const Context& context,
                                                      const Matrix<const Real>& points) {
-  return std::make_unique<CosineAffinity<Real>>(context, points);
+  const Matrix<Real> features = cosine_features(context.exec, points);
+  const GlobalId zeros = context.comm.sum(count_where(
+      context.exec, "miniclust::cosine::zero_rows", features.extent(0),
+      KOKKOS_LAMBDA(std::int64_t i) { return self_affinity(features, i) < 1; }));
+  if (zeros > 0)
+    context.observer->warn(concat(
+        zeros, " rows are all zeros and have no direction; their cosine with every row is taken as 0"));
+  return std::make_unique<CosineAffinity<Real>>(context, features);
 }
 
 MINICLUST_INSTANTIATE(cosine_features);

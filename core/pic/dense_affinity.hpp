@@ -12,7 +12,6 @@ class DenseAffinity : public Affinity<Real> {
   void multiply(const Context& context, const Vector<Real>& x, const Vector<Real>& y) const final;
   void advance(const Context& context, const Step<Real>& step) const final;
 
- protected:
   /// y = A x, for one column or a multiple of 8.
   virtual void product(const Context& context, const Matrix<Real>& x, const Matrix<Real>& y) const = 0;
   /// Sets `degree` to A 1, or to 0 where that is below `least`.

@@ -60,23 +60,19 @@ PicResult<Real> cluster_affinity(const Context& context, std::unique_ptr<Affinit
   offer_empty_checkpoint(context);
   const bool classic = params.iteration == PicIteration::classic;
   const Matrix<Real> weights = find_weights(context, *affinity, to_rows);
-  Iterated<Real> iterated = classic ? iterate_classic(context, *affinity, to_rows, params)
-                                    : iterate_block(context, *affinity, to_rows, params);
+  double mean = 0;
+  PicResult<Real> result = classic ? iterate_classic(context, *affinity, to_rows, params, mean)
+                                   : iterate_block(context, *affinity, to_rows, params);
   affinity.reset();
 
   Stage stage(context, "kmeans");
-  PicResult<Real> result;
   result.used = params;
-  result.converged = iterated.converged;
-  result.products = iterated.products;
-  result.eigenvalues = iterated.eigenvalues;
-  result.embedding = to_rows(std::exchange(iterated.vectors, {}));
+  result.embedding = to_rows(std::exchange(result.embedding, {}));
   const double scale = classic ? normalize_deviations(context, flat(result.embedding)) : 1;
   const KmeansResult groups =
       kmeans<Real>(context, result.embedding, flat(weights), params.clusters, params.seed, stage.record);
   result.labels = groups.labels;
-  if (classic)
-    restore_classic_vector(context.exec, flat(result.embedding), result.labels, iterated.mean, scale);
+  if (classic) restore_classic_vector(context.exec, flat(result.embedding), result.labels, mean, scale);
 
   if (!result.converged)
     context.observer->warn(concat("the iteration did not converge in ", result.products,

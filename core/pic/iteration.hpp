@@ -1,7 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <vector>
 
 #include "core/parallel/row_arrays.hpp"
 #include "core/pic/affinity.hpp"
@@ -14,25 +13,17 @@ namespace miniclust {
 template <class Real>
 using ToRows = std::function<Matrix<Real>(const Matrix<Real>&)>;
 
-/// What an iteration found. A vertex of degree 0 has zeros.
-template <class Real>
-struct Iterated {
-  /// `block`: (owned, clusters), the leading eigenvectors with each row scaled to length 1.
-  /// `classic`: (owned, 1), u in v = mean * (1 + u), which keeps the digits that tell clusters apart.
-  Matrix<Real> vectors;
-  double mean = 0;                  ///< Of `classic`.
-  std::vector<double> eigenvalues;  ///< Of `block`: the Ritz values of W, falling.
-  int products = 0;                 ///< With the whole matrix.
-  bool converged = true;
-};
+// Both iterations are the stage "iterate". They offer checkpoints, and resume from the observer's. A result
+// has no labels yet, and its embedding has a row for each owned vertex: zeros, if its degree is 0.
 
-/// Both are the stage "iterate". They offer checkpoints, and resume from the observer's.
+/// The embedding is u in v = mean * (1 + u), which keeps the digits that tell clusters apart. Sets `mean`.
 template <class Real>
-Iterated<Real> iterate_classic(const Context& context, const Affinity<Real>& affinity,
-                               const ToRows<Real>& to_rows, const PicParams& params);
+PicResult<Real> iterate_classic(const Context& context, const Affinity<Real>& affinity,
+                                const ToRows<Real>& to_rows, const PicParams& params, double& mean);
+/// The embedding holds the leading eigenvectors, with each row scaled to length 1.
 template <class Real>
-Iterated<Real> iterate_block(const Context& context, const Affinity<Real>& affinity,
-                             const ToRows<Real>& to_rows, const PicParams& params);
+PicResult<Real> iterate_block(const Context& context, const Affinity<Real>& affinity,
+                              const ToRows<Real>& to_rows, const PicParams& params);
 
 /// Fills the owned rows of `vectors` from a checkpoint, which holds them by input row.
 template <class Real>
