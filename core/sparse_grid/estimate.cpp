@@ -48,9 +48,8 @@ void start_grid(const Context& context, const Matrix<const Real>& coordinates, G
     const auto means_of = [&](const Grid& tried, int first) {
       return to_host(context.exec, compute_rhs(context, tried, {}, coordinates, first, params, stage.record));
     };
-    GridWithMeans refined = refine_by_data(std::move(grid), means_of, distinct, grid_budget(distinct), steps);
-    grid = std::move(refined.grid);
-    estimate.rhs = to_device(context.exec, "miniclust::rhs::means", refined.means);
+    estimate.rhs = to_device(context.exec, "miniclust::rhs::means",
+                             refine_by_data(grid, means_of, distinct, grid_budget(distinct), steps));
   }
   if (!params.level && steps_by_surplus(params) == 0) {
     params.level = level;

@@ -128,20 +128,26 @@ double regular_grid_points(int dimensions, int level) {
 
 double regular_grid_subspaces(int dimensions, int level) { return subspaces_with(dimensions + 1, level - 1); }
 
-HatList list_hats(const SparseGridModel& model, int dimensions) {
-  const Grid& grid = model.grid;
-  const std::size_t most = grid.points() * dimensions;
-  HatList hats{std::vector<std::int32_t>(most, 1), std::vector<std::int32_t>(most, 1), {}};
-  for (int s = 0; s < grid.subspaces(); ++s) {
+std::vector<std::int64_t> list_points(const Grid& grid, const std::vector<std::uint8_t>& active,
+                                      int first_subspace, int width, HatList& hats) {
+  std::vector<std::int64_t> numbers;
+  hats.level = hats.index = std::vector<std::int32_t>(grid.points() * width, 1);
+  for (int s = first_subspace; s < grid.subspaces(); ++s) {
     for (std::int64_t cell = 0; cell < grid.size(s); ++cell) {
-      if (!model.active.empty() && model.active[grid.first(s) + cell] == 0) continue;
-      const std::size_t place = hats.alpha.size() * dimensions;
-      grid.describe(s, cell, &hats.level[place], &hats.index[place]);
-      hats.alpha.push_back(model.alpha[grid.first(s) + cell]);
+      if (!active.empty() && active[grid.first(s) + cell] == 0) continue;
+      grid.describe(s, cell, &hats.level[numbers.size() * width], &hats.index[numbers.size() * width]);
+      numbers.push_back(grid.first(s) + cell);
     }
   }
-  hats.level.resize(hats.alpha.size() * dimensions);
+  hats.level.resize(numbers.size() * width);
   hats.index.resize(hats.level.size());
+  return numbers;
+}
+
+HatList list_hats(const SparseGridModel& model, int dimensions) {
+  HatList hats;
+  for (const std::int64_t p : list_points(model.grid, model.active, 0, dimensions, hats))
+    hats.alpha.push_back(model.alpha[p]);
   return hats;
 }
 

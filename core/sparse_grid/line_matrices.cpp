@@ -4,7 +4,7 @@
 #include <bit>
 #include <cmath>
 #include <numeric>
-#include <utility>
+#include <vector>
 
 namespace miniclust {
 namespace {
@@ -25,19 +25,22 @@ double inner_product(int a, int b) {
 
 /// `columns(hat, depth)` gives the first cell and the count of a run, and `entry(row, column)` a value.
 template <class Columns, class Entry>
-LineMatrix tabulate(int depths, const Columns& columns, const Entry& entry) {
+LineMatrix make_line_matrix(const ExecSpace& exec, int depths, const Columns& columns, const Entry& entry) {
   LineMatrix matrix;
-  matrix.depths = depths;
+  std::vector<LineMatrix::Run> runs;
+  std::vector<double> values;
   for (int hat = 0; hat < first_hat(depths); ++hat) {
     for (int depth = 0; depth < depths; ++depth) {
       const auto [first, count] = columns(hat, depth);
-      matrix.runs.push_back({first, count, static_cast<int>(matrix.values.size())});
+      runs.push_back({first, count, static_cast<int>(values.size())});
       for (int cell = first; cell < first + count; ++cell)
-        matrix.values.push_back(entry(hat, first_hat(depth) + cell));
+        values.push_back(entry(hat, first_hat(depth) + cell));
       matrix.reads_coarser |= count > 0 && depth < depth_of(hat);
       matrix.reads_finer |= count > 0 && depth > depth_of(hat);
     }
   }
+  matrix.runs = to_device(exec, "miniclust::solve::runs", runs, depths);
+  matrix.values = to_device(exec, "miniclust::solve::values", values);
   return matrix;
 }
 
@@ -49,17 +52,17 @@ std::pair<int, int> cells_between(int depth, int begin, int end) {
 
 }  // namespace
 
-LineMatrix line_mass_matrix(int depths, bool with_finer, bool with_self_and_coarser) {
+LineMatrix line_mass_matrix(const ExecSpace& exec, int depths, bool with_finer, bool with_self_and_coarser) {
   const auto overlapping = [&](int hat, int depth) -> std::pair<int, int> {
     const int cell = hat - first_hat(depth_of(hat));
     const int finer_by = depth - depth_of(hat);
     if (finer_by > 0) return {cell << finer_by, with_finer ? 1 << finer_by : 0};
     return {cell >> -finer_by, with_self_and_coarser ? 1 : 0};
   };
-  return tabulate(depths, overlapping, inner_product);
+  return make_line_matrix(exec, depths, overlapping, inner_product);
 }
 
-LineFactors factor_line_mass_matrix(int depths) {
+std::pair<LineMatrix, LineMatrix> factor_line_mass_matrix(const ExecSpace& exec, int depths) {
   const int hats = first_hat(depths);
   std::vector<std::vector<double>> lower(hats);
   for (int i = 0; i < hats; ++i) {
@@ -71,11 +74,11 @@ LineFactors factor_line_mass_matrix(int depths) {
       lower[i].push_back(std::abs(value) < 1e-60 ? 0.0 : value);
     }
   }
-  return {tabulate(
-              depths, [](int hat, int depth) { return cells_between(depth, 0, hat + 1); },
+  return {make_line_matrix(
+              exec, depths, [](int hat, int depth) { return cells_between(depth, 0, hat + 1); },
               [&](int i, int j) { return lower[i][j]; }),
-          tabulate(
-              depths, [&](int hat, int depth) { return cells_between(depth, hat, hats); },
+          make_line_matrix(
+              exec, depths, [&](int hat, int depth) { return cells_between(depth, hat, hats); },
               [&](int i, int j) { return lower[j][i]; })};
 }
 

@@ -2,7 +2,9 @@
 
 // Matrices on the hats of one dimension. Hat `cell` of `depth` has the number 2^depth - 1 + cell.
 
-#include <vector>
+#include <utility>
+
+#include "core/portable/views.hpp"
 
 namespace miniclust {
 
@@ -13,22 +15,17 @@ struct LineMatrix {
     int count = 0;
     int first_value = 0;
   };
-  int depths = 0;
+  Matrix<const Run> runs;  ///< (hats, depths)
+  Vector<const double> values;
   bool reads_coarser = false;
   bool reads_finer = false;
-  std::vector<Run> runs;  ///< (hats, depths)
-  std::vector<double> values;
 };
 
 /// The hats' inner products (the paper's equation 15) with finer hats, with themselves and coarser
 /// ones, or with both. A row has about `depths` entries on average.
-LineMatrix line_mass_matrix(int depths, bool with_finer, bool with_self_and_coarser);
+LineMatrix line_mass_matrix(const ExecSpace& exec, int depths, bool with_finer, bool with_self_and_coarser);
 
 /// L and its transpose, where the whole mass matrix is L L^T. They are dense.
-struct LineFactors {
-  LineMatrix lower;
-  LineMatrix upper;
-};
-LineFactors factor_line_mass_matrix(int depths);
+std::pair<LineMatrix, LineMatrix> factor_line_mass_matrix(const ExecSpace& exec, int depths);
 
 }  // namespace miniclust

@@ -1,6 +1,7 @@
 #include "core/sparse_grid/operators.hpp"
 
 #include <cmath>
+#include <tuple>
 
 #include "core/portable/simd.hpp"
 #include "core/sparse_grid/line_matrices.hpp"
@@ -30,20 +31,6 @@ struct Lines {
   Matrix<const LinePlace> places;  ///< (dimensions, subspaces)
   Vector<const int> starts;
   Vector<const Block> blocks;
-};
-
-struct DeviceLineMatrix {
-  DeviceLineMatrix() = default;
-  DeviceLineMatrix(const ExecSpace& exec, const LineMatrix& matrix)
-      : runs(to_device(exec, "miniclust::solve::runs", matrix.runs, matrix.depths)),
-        values(to_device(exec, "miniclust::solve::values", matrix.values)),
-        reads_coarser(matrix.reads_coarser),
-        reads_finer(matrix.reads_finer) {}
-
-  Matrix<const LineMatrix::Run> runs;
-  Vector<const double> values;
-  bool reads_coarser = false;
-  bool reads_finer = false;
 };
 
 /// What one depth of a line adds to a block of cells.
@@ -86,7 +73,7 @@ struct Term {
 };
 
 /// Applies `matrix` along every line in `direction`: y = M x, or y += M x.
-void sweep(const ExecSpace& exec, const Lines& lines, int direction, const DeviceLineMatrix& matrix,
+void sweep(const ExecSpace& exec, const Lines& lines, int direction, const LineMatrix& matrix,
            const Vector<const double>& x, const Vector<double>& y, bool accumulate = false) {
   constexpr int threads = on_gpu ? block_cells : 1;
   Kokkos::RangePolicy<ExecSpace, Kokkos::Schedule<Kokkos::Dynamic>> policy(exec, 0,
@@ -140,13 +127,11 @@ class SweptMassMatrix : public MassMatrix {
                                                : scheme == SweepScheme::factored;
     flops_ = 2 * (factored_ ? entries.factored : up_down_entries);
     if (factored_) {
-      const LineFactors factors = factor_line_mass_matrix(depths);
-      up_ = {exec, factors.upper};
-      down_ = {exec, factors.lower};
+      std::tie(down_, up_) = factor_line_mass_matrix(exec, depths);
     } else {
-      up_ = {exec, line_mass_matrix(depths, true, false)};
-      down_ = {exec, line_mass_matrix(depths, false, true)};
-      whole_ = {exec, line_mass_matrix(depths, true, true)};
+      up_ = line_mass_matrix(exec, depths, true, false);
+      down_ = line_mass_matrix(exec, depths, false, true);
+      whole_ = line_mass_matrix(exec, depths, true, true);
     }
     for (int i = 0; i < (factored_ ? 1 : dimensions_ - 1); ++i)
       spare_.push_back(make_vector<double>(exec, "miniclust::solve::spare", grid.points()));
@@ -227,9 +212,9 @@ class SweptMassMatrix : public MassMatrix {
   bool factored_ = true;
   double flops_ = 0;
   Lines lines_;
-  DeviceLineMatrix up_;
-  DeviceLineMatrix down_;
-  DeviceLineMatrix whole_;
+  LineMatrix up_;
+  LineMatrix down_;
+  LineMatrix whole_;
   std::vector<Vector<double>> spare_;
 };
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
-
 #include <numeric>
 
 namespace miniclust {
@@ -112,13 +111,12 @@ std::vector<std::int64_t> pick_points(SparseGridModel& model, int count, const B
 
 }  // namespace
 
-GridWithMeans refine_by_data(Grid start, const MeansOfHats& means_of, std::int64_t points,
-                             const GridBudget& budget, int max_steps) {
+std::vector<double> refine_by_data(Grid& grid, const MeansOfHats& means_of, std::int64_t points,
+                                   const GridBudget& budget, int max_steps) {
   // Detail counts once it is twice the noise, that is, three times with the noise itself.
   constexpr double least_detail = 3;
-  Grid tried = start;
+  Grid tried = grid;
   std::vector<double> means;
-  GridWithMeans result{std::move(start), {}};
   for (int step = 0, first = 0; first < tried.subspaces(); ++step) {
     const std::vector<double> added = means_of(tried, first);
     means.insert(means.end(), added.begin() + tried.first(first), added.end());
@@ -127,16 +125,17 @@ GridWithMeans refine_by_data(Grid start, const MeansOfHats& means_of, std::int64
       const double strength = detail(tried.depths(s), &means[tried.first(s)], points);
       if (strength <= least_detail) continue;
       detailed.push_back({strength, s});
-      result.grid.add(tried.depths(s));
+      grid.add(tried.depths(s));
     }
     first = tried.subspaces();
     if (step < max_steps) add_candidates(tried, std::move(detailed), budget);
   }
-  for (int s = 0; s < result.grid.subspaces(); ++s) {
-    const auto from = means.begin() + tried.first(tried.find(result.grid.depths(s)));
-    result.means.insert(result.means.end(), from, from + result.grid.size(s));
+  std::vector<double> kept;
+  for (int s = 0; s < grid.subspaces(); ++s) {
+    const auto from = means.begin() + tried.first(tried.find(grid.depths(s)));
+    kept.insert(kept.end(), from, from + grid.size(s));
   }
-  return result;
+  return kept;
 }
 
 void refine_by_surplus(SparseGridModel& model, int count) {

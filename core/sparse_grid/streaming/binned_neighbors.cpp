@@ -8,8 +8,9 @@
 #include "core/sparse_grid/streaming/sweep.hpp"
 
 namespace miniclust {
-namespace streaming {
 namespace {
+
+using namespace streaming;
 
 template <class Real>
 constexpr Real far = Kokkos::Experimental::infinity_v<Real>;
@@ -162,12 +163,10 @@ void choose_offers(const ExecSpace& exec, const Matrix<const Real>& points, std:
 }
 
 }  // namespace
-}  // namespace streaming
 
 template <class Real>
 NeighborGraph<Real> find_binned_neighbors(const Context& context, const PointSet<Real>& set, int k, int bins,
                                           StageRecord& work) {
-  using namespace streaming;
   using Rule = NearestBatch<Real>;
   constexpr int tile = Layout<Rule>::tile;
   const ExecSpace& exec = context.exec;

@@ -7,14 +7,9 @@
 #include "core/sparse_grid/streaming/sum_rules.hpp"
 
 namespace miniclust {
-namespace streaming {
 namespace {
 
-/// How a sum is split.
-struct Split {
-  int slices = 1;
-  Quantizer quantize{};
-};
+using namespace streaming;
 
 /// Slices that give `own_items` enough teams for several waves on a large device. They can decide the
 /// rounding, so they follow neither the device nor the ranks.
@@ -29,19 +24,18 @@ int count_slices(std::int64_t own_items, std::int64_t streamed_items) {
 template <class Rule>
 void sum_pairs(const ExecSpace& exec, const char* name, const Layout<Rule>& layout,
                const typename Rule::Real* own, const Vector<typename Rule::Real>& streamed,
-               std::int64_t streamed_items, Split split, const Vector<double>& sums, StageRecord& work) {
+               std::int64_t streamed_items, int slices, Quantizer quantize, const Vector<double>& sums,
+               StageRecord& work) {
   const std::int64_t tiles = ceil_div(sums.size(), Layout<Rule>::tile);
   if (tiles == 0) return;
   const std::int64_t batches = ceil_div(streamed_items, batch);
-  const int slices = split.slices;
   std::vector<std::int64_t> starts;
   for (int slice = 0; slice <= slices; ++slice)
     starts.push_back(std::min(batches, ceil_div(batches, layout.chunk()) * slice / slices * layout.chunk()));
   const auto slice_starts = to_device(exec, "miniclust::streaming::slices", starts);
   const auto parts = make_matrix<double>(exec, "miniclust::streaming::parts", slices * team_parts,
                                          tiles * Layout<Rule>::tile);
-  Sweep<Rule>{
-      {{parts.data(), split.quantize}}, layout, own, tiles, streamed.data(), slice_starts.data(), slices}
+  Sweep<Rule>{{{parts.data(), quantize}}, layout, own, tiles, streamed.data(), slice_starts.data(), slices}
       .launch(exec, name);
   Kokkos::parallel_for(
       "miniclust::streaming::add_parts", range(exec, sums.size()), KOKKOS_LAMBDA(std::int64_t i) {
@@ -105,7 +99,7 @@ class StreamingMassMatrix final : public MassMatrix {
         });
     const auto sums = make_vector<double>(context.exec, "miniclust::streaming::sums", rows_.count);
     sum_pairs(context.exec, "miniclust::streaming::matvec", layout, own_.data(), streamed, volume.size(),
-              {count_slices<Rule>(volume.size(), volume.size())}, sums, work);
+              count_slices<Rule>(volume.size(), volume.size()), {}, sums, work);
     scatter(context.exec, hats, rows_.first, sums, volume, std::ldexp(1.0, -layout.dimensions), product);
     all_reduce(context, product, Combine::sum);
   }
@@ -143,10 +137,8 @@ class StreamingDensity final : public Density<Real> {
  public:
   using Rule = PlacesUnderHats<Real>;
 
-  StreamingDensity(const ExecSpace& exec, const StreamedHats& hats, const Vector<const double>& alpha)
-      : layout_{hats.level.extent_int(1)},
-        hats_(hats.place.size()),
-        streamed_(pack(exec, hats, layout_, alpha)) {}
+  StreamingDensity(Layout<Rule> layout, std::int64_t hats, const Vector<Real>& streamed)
+      : layout_(layout), hats_(hats), streamed_(streamed) {}
 
   [[nodiscard]] Vector<Real> evaluate(const ExecSpace& exec, const Places<Real>& places,
                                       StageRecord& work) const override {
@@ -165,27 +157,13 @@ class StreamingDensity final : public Density<Real> {
               own(layout.own(i, j)) = into_cube(places.coordinate(first + i, j));
           });
       // In one slice, so that a place's density does not depend on how many there are.
-      sum_pairs(exec, "miniclust::streaming::prune", layout, own.data(), streamed_, hats_, {},
+      sum_pairs(exec, "miniclust::streaming::prune", layout, own.data(), streamed_, hats_, 1, {},
                 head(sums, count), work);
       Kokkos::parallel_for(
           "miniclust::streaming::narrow", range(exec, count),
           KOKKOS_LAMBDA(std::int64_t i) { values(first + i) = static_cast<Real>(sums(i)); });
     }
     return values;
-  }
-
-  static Vector<Real> pack(const ExecSpace& exec, const StreamedHats& hats, Layout<Rule> layout,
-                           const Vector<const double>& alpha) {
-    const auto streamed = layout.make_streamed(exec, hats.place.size());
-    Kokkos::parallel_for(
-        "miniclust::streaming::pack_hats", range(exec, hats.place.size()), KOKKOS_LAMBDA(std::int64_t q) {
-          streamed(layout.weight(q)) = static_cast<Real>(alpha(hats.place(q)));
-          for (int j = 0; j < layout.dimensions; ++j) {
-            streamed(layout.streamed(q, j, 0)) = power_of_two<Real>(hats.level(q, j));
-            streamed(layout.streamed(q, j, 1)) = static_cast<Real>(-hats.index(q, j));
-          }
-        });
-    return streamed;
   }
 
  private:
@@ -195,25 +173,13 @@ class StreamingDensity final : public Density<Real> {
 };
 
 }  // namespace
-}  // namespace streaming
 
 StreamedHats list_streamed_hats(const ExecSpace& exec, const Grid& grid,
                                 const std::vector<std::uint8_t>& active, int first_subspace) {
-  const std::size_t width = grid.dimensions();
-  std::vector<std::int32_t> level;
-  std::vector<std::int32_t> index;
-  std::vector<std::int64_t> place;
-  for (int subspace = first_subspace; subspace < grid.subspaces(); ++subspace) {
-    for (std::int64_t cell = 0; cell < grid.size(subspace); ++cell) {
-      if (!active.empty() && active[grid.first(subspace) + cell] == 0) continue;
-      place.push_back(grid.first(subspace) + cell);
-      level.resize(place.size() * width);
-      index.resize(place.size() * width);
-      grid.describe(subspace, cell, &level[level.size() - width], &index[index.size() - width]);
-    }
-  }
-  return {to_device(exec, "miniclust::streaming::level", level, width),
-          to_device(exec, "miniclust::streaming::index", index, width),
+  HatList hats;
+  const std::vector<std::int64_t> place = list_points(grid, active, first_subspace, grid.dimensions(), hats);
+  return {to_device(exec, "miniclust::streaming::level", hats.level, grid.dimensions()),
+          to_device(exec, "miniclust::streaming::index", hats.index, grid.dimensions()),
           to_device(exec, "miniclust::streaming::place", place), grid.points(), grid.largest_size()};
 }
 
@@ -221,19 +187,19 @@ template <class Real>
 Vector<double> stream_mean_of_hats(const Context& context, const StreamedHats& hats,
                                    const Matrix<const Real>& points, StageRecord& work) {
   const ExecSpace& exec = context.exec;
-  using Rule = streaming::HatsOverPoints<Real>;
-  const streaming::Layout<Rule> layout{hats.level.extent_int(1)};
+  using Rule = HatsOverPoints<Real>;
+  const Layout<Rule> layout{hats.level.extent_int(1)};
   const auto own = layout.make_own(exec, hats.place.size());
   Kokkos::parallel_for(
       "miniclust::streaming::pack_hats", range(exec, hats.place.size()), KOKKOS_LAMBDA(std::int64_t q) {
         for (int j = 0; j < layout.dimensions; ++j) {
-          own(layout.own(q, j, 0)) = streaming::power_of_two<Real>(hats.level(q, j));
+          own(layout.own(q, j, 0)) = power_of_two<Real>(hats.level(q, j));
           own(layout.own(q, j, 1)) = static_cast<Real>(-hats.index(q, j));
         }
       });
   // Chunks hold the same points on any rank count, and their sums are quantized.
   const auto rows = static_cast<std::int64_t>(points.extent(0));
-  const RowSpans spans(context, rows, layout.chunk() * streaming::batch);
+  const RowSpans spans(context, rows, layout.chunk() * batch);
   const auto joined = spans.join(context, points);
   const std::int64_t lent = spans.lent();
   const std::int64_t count = joined.count() - lent;
@@ -242,30 +208,38 @@ Vector<double> stream_mean_of_hats(const Context& context, const StreamedHats& h
       "miniclust::streaming::pack_points", range(exec, count), KOKKOS_LAMBDA(std::int64_t i) {
         streamed(layout.weight(i)) = 1;
         const Real* point = joined[lent + i];
-        for (int j = 0; j < layout.dimensions; ++j)
-          streamed(layout.streamed(i, j)) = streaming::into_cube(point[j]);
+        for (int j = 0; j < layout.dimensions; ++j) streamed(layout.streamed(i, j)) = into_cube(point[j]);
       });
   const auto sums = make_vector<double>(exec, "miniclust::streaming::sums", hats.place.size());
   const auto total = static_cast<double>(context.comm.sum(rows));
-  streaming::sum_pairs(exec, "miniclust::streaming::rhs", layout, own.data(), streamed, count,
-                       {streaming::count_slices<Rule>(sums.size(), count),
-                        Quantizer(total * bound_on_hats(context, hats.cells, points))},
-                       sums, work);
+  sum_pairs(exec, "miniclust::streaming::rhs", layout, own.data(), streamed, count,
+            count_slices<Rule>(sums.size(), count),
+            Quantizer(total * bound_on_hats(context, hats.cells, points)), sums, work);
   all_reduce(context, sums, Combine::sum);
   const auto means = make_vector<double>(exec, "miniclust::streaming::means", hats.places);
-  streaming::scatter(exec, hats, 0, sums, {}, 1 / total, means);
+  scatter(exec, hats, 0, sums, {}, 1 / total, means);
   return means;
 }
 
 template <class Real>
 std::unique_ptr<MassMatrix> make_streaming_mass_matrix(const Context& context, const StreamedHats& hats) {
-  return std::make_unique<streaming::StreamingMassMatrix<Real>>(context, hats);
+  return std::make_unique<StreamingMassMatrix<Real>>(context, hats);
 }
 
 template <class Real>
 std::unique_ptr<Density<Real>> make_streaming_density(const ExecSpace& exec, const StreamedHats& hats,
                                                       const Vector<const double>& alpha) {
-  return std::make_unique<streaming::StreamingDensity<Real>>(exec, hats, alpha);
+  const Layout<PlacesUnderHats<Real>> layout{hats.level.extent_int(1)};
+  const auto streamed = layout.make_streamed(exec, hats.place.size());
+  Kokkos::parallel_for(
+      "miniclust::streaming::pack_hats", range(exec, hats.place.size()), KOKKOS_LAMBDA(std::int64_t q) {
+        streamed(layout.weight(q)) = static_cast<Real>(alpha(hats.place(q)));
+        for (int j = 0; j < layout.dimensions; ++j) {
+          streamed(layout.streamed(q, j, 0)) = power_of_two<Real>(hats.level(q, j));
+          streamed(layout.streamed(q, j, 1)) = static_cast<Real>(-hats.index(q, j));
+        }
+      });
+  return std::make_unique<StreamingDensity<Real>>(layout, hats.place.size(), streamed);
 }
 
 MINICLUST_INSTANTIATE(stream_mean_of_hats);
