@@ -57,6 +57,8 @@ void rotate(std::vector<double>& a, std::vector<double>& b, double cosine, doubl
 
 /// Cyclic Jacobi: diagonalises `matrix` and turns `basis` with it. It finds tiny eigenvalues to high
 /// relative accuracy, and needs few sweeps once the vectors have nearly converged.
+/// LAPACK is up to twice as fast, but gives half the vectors the other sign. A resumed sparse grid finds its
+/// principal axes again, so that would mirror the density of a stored checkpoint.
 void diagonalize(Rows& matrix, Rows& basis) {
   constexpr int max_sweeps = 30;
   bool rotated = true;

@@ -42,6 +42,7 @@ struct Panels {
   std::vector<Panel> panels;
 };
 
+/// It takes under a millisecond for those 8,008 subspaces, so each user makes its own.
 Panels make_panels(const Grid& grid);
 
 }  // namespace miniclust
