@@ -3,6 +3,7 @@
 
 #include "core/fuzzy/dfcm.hpp"
 #include "core/fuzzy/dfcm_stream.hpp"
+#include "core/fuzzy/summaries.hpp"
 #include "tests/core/fuzzy/support.hpp"
 
 namespace miniclust::test {

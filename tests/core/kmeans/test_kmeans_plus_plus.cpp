@@ -25,7 +25,7 @@ std::vector<float> lattice_blobs(int rows, int dimensions, int blobs) {
 TEST(KMeansPlusPlus, PutsOneCenterInEachBlob) {
   const Context context;
   const auto points = my_block(context, lattice_blobs(20'000, 8, 25), 8);
-  for (const auto& centers : kmeans_plus_plus<float>(context, points, {}, 25, 1, 20)) {
+  for (const auto& centers : kmeans_plus_plus_restarts<float>(context, points, {}, 25, 1, 20)) {
     std::set<std::vector<long>> blobs;
     for (std::size_t k = 0; k < centers.size(); k += 8)
       blobs.insert({std::lround(centers[k]), std::lround(centers[k + 1]), std::lround(centers[k + 2])});
