@@ -124,7 +124,8 @@ Key& Key::list(int least, int most) {
 
 std::optional<std::string> Key::standardize(const std::string& value) const {
   const std::string word = lower_case(value);
-  if (std::ranges::count(choices, word) > 0) return word;
+  for (const std::string& choice : choices)
+    if (lower_case(choice) == word) return choice;
   const bool is_boolean = std::ranges::count(choices, "true") > 0;
   if (is_boolean && (word == "yes" || word == "on")) return "true";
   if (is_boolean && (word == "no" || word == "off")) return "false";
