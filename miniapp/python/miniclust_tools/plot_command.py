@@ -16,7 +16,7 @@ import yaml
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from . import plot_events, plot_points, plot_tree
+from . import plot_events, plot_mass, plot_points, plot_tree
 from .command import InputError, check_output, exit_status, staged
 
 PROGRAM = "miniclust-plot"
@@ -117,7 +117,7 @@ def _event_pictures(file: h5py.File, deck: dict[str, Any], arguments: argparse.N
         "tracks": lambda axes: plot_events.draw_tracks(axes, event()),
     }
     if len(file.get("pairs/mass", [])):
-        pictures["mass"] = lambda axes: plot_events.draw_mass(axes, file)
+        pictures["mass"] = lambda axes: plot_mass.draw_mass(axes, file, deck["calorimeter"])
     return pictures
 
 

@@ -1,4 +1,4 @@
-"""Pictures of calorimeter results: one event with its tracks, and the mass peak."""
+"""Pictures of one event of a calorimeter result."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,8 +10,6 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm
 
 from .command import InputError
-
-PI0_MASS_MEV = 134.9768
 
 
 @dataclass
@@ -25,7 +23,7 @@ class Event:
     fine: Any  # Whether the hit is in a layer in which photons were sought.
     fine_z: Any
     front_z: float
-    photons: dict[str, Any]
+    photons: dict[str, Any]  # Their tracks are projected like the hits.
 
 
 def load_event(result: h5py.File, hits_path: Path, geometry: dict[str, Any], number: int) -> Event:
@@ -41,19 +39,25 @@ def load_event(result: h5py.File, hits_path: Path, geometry: dict[str, Any], num
             name: file["hits"][name][slice(*file["events/offsets"][number : number + 2])]
             for name in ("x", "y", "layer", "energy")
         }
-    front_z = float(np.ravel(geometry["front_face_z_cm"])[0])
-    layer_z = np.atleast_1d(geometry["layer_z_cm"]).astype(float)
+    length_unit, energy_unit = (result.attrs.get(f"input_{name}", 1) for name in ("unit_cm", "unit_mev"))
+    vertex = np.asarray(result.attrs.get("vertex_cm", np.zeros(3)))
+    front_z = float(np.ravel(geometry["front_face_z_cm"])[0]) - vertex[2]
+    layer_z = np.atleast_1d(geometry["layer_z_cm"]) - vertex[2]
     pads = np.broadcast_to(np.asarray(geometry["pad_size_cm"], float), layer_z.shape)
     fine = np.atleast_1d(geometry.get("fine_layers", np.flatnonzero(pads == pads.min()) + 1)) - 1
     layer = hits["layer"] - 1
     z = layer_z[layer]
+    places = []
+    for axis, origin in zip("xy", vertex[:2], strict=True):
+        places.append(origin + (length_unit * hits[axis] - origin) * front_z / z)
+        photons[f"track_{axis}"] = origin + (photons[f"track_{axis}"] - origin) * front_z / layer_z[fine]
     return Event(
         number,
-        hits["x"] * front_z / z,
-        hits["y"] * front_z / z,
+        places[0],
+        places[1],
         z - front_z,
         pads[layer],
-        hits["energy"],
+        energy_unit * hits["energy"],
         np.isin(layer, fine),
         layer_z[fine],
         front_z,
@@ -67,7 +71,7 @@ def _window(event: Event, axis: str) -> tuple[float, float]:
 
 
 def _draw_hits(axes: Axes, x: Any, y: Any, energy: Any, size: Any) -> None:
-    if len(energy) == 0:
+    if not np.any(energy > 0):
         return
     order = np.argsort(energy)
     norm = LogNorm(energy.max() / 1e3, energy.max())
@@ -107,8 +111,8 @@ def draw_tracks(axes: Axes, event: Event) -> None:
     places = np.c_[event.depth, np.round(getattr(event, axis), 3), event.pad]
     cells, cell_of = np.unique(places, axis=0, return_inverse=True)
     low, high = _window(event, axis)
-    if len(cells):
-        energy = np.bincount(cell_of.ravel(), event.energy)
+    energy = np.bincount(cell_of.ravel(), event.energy)
+    if np.any(energy > 0):
         norm = LogNorm(energy.max() / 1e3, energy.max())
         bars = axes.vlines(
             cells[:, 0],
@@ -124,7 +128,7 @@ def draw_tracks(axes: Axes, event: Event) -> None:
         axes.axhline(front, color="tab:cyan", linewidth=1)
         axes.plot(
             event.fine_z - event.front_z,
-            track * event.front_z / event.fine_z,
+            track,
             "o",
             color="tab:cyan",
             markersize=5,
@@ -135,12 +139,3 @@ def draw_tracks(axes: Axes, event: Event) -> None:
         ylim=(low, high),
         title="Showers and tracks",
     )
-
-
-def draw_mass(axes: Axes, result: h5py.File) -> None:
-    mass = result["pairs/mass"][()]
-    median = float(np.median(mass))
-    axes.hist(mass, bins=100, range=(0, 2 * max(median, PI0_MASS_MEV)), color="tab:blue")
-    axes.axvline(PI0_MASS_MEV, color="black", linestyle=":", label=r"$\pi^0$")
-    axes.legend(frameon=False)
-    axes.set(xlabel="pair mass (MeV)", ylabel="pairs", title=f"{len(mass):,} pairs, median {median:.1f} MeV")
