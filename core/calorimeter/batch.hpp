@@ -1,99 +1,125 @@
 #pragma once
 
-// What the kernels of the reconstruction share. Each gives one team to an event.
+// What the kernels of the reconstruction share: the detector's layers, and the search for hits near a line.
 
-#include "core/calorimeter/photons.hpp"
 #include "core/calorimeter/reconstruction.hpp"
 #include "core/calorimeter/shower_profile.hpp"
-#include "core/portable/threads.hpp"
+#include "core/portable/select.hpp"
 
 namespace miniclust {
 
 template <class Real>
 struct Layer {
   Real magnification = 1;  ///< Of the front face, projected on this layer from the vertex.
+  Real shift_x = 0;        ///< What the events' coordinates lack in this layer: see Events::x.
+  Real shift_y = 0;
   Real pad = 0;
   bool fine = false;
   ShowerProfile<Real> profile;
 };
 
-/// The hits of one layer of one event, by rising y.
+/// Consecutive hits, one in each lane of a pack, as a search around a point meets them.
 template <class Real>
-struct LayerHits {
-  const Real* x;
-  const Real* y;
-  const Real* energy;
-  int first;  ///< The place of its first hit in the event.
-  int count;
-
-  /// The first hit whose y is at least `least`.
-  [[nodiscard]] KOKKOS_FUNCTION int lower_bound(Real least) const {
-    int low = 0;
-    for (int left = count; left > 0; left /= 2) low += y[low + left / 2] < least ? left - left / 2 : 0;
-    return low;
-  }
+struct HitPack {
+  std::int64_t first;  ///< The place of the first lane's hit in the events' arrays.
+  Pack<Real> x;
+  Pack<Real> y;
+  Pack<Real> dx;  ///< From the point.
+  Pack<Real> dy;
+  Pack<Real> squared_distance;
+  Pack<Real> inside;  ///< 1 in the lanes that hold a hit within the search's radius, and 0 in the others.
+  Pack<Real> energy;  ///< 0 in those others.
 };
 
-/// The first two work arrays of an event pass its photons' positions on the front face from the finder to
-/// the energy sharing. Each kernel names its own arrays from `first_free_array` on.
-enum SeedArray : std::uint8_t { seed_x_array, seed_y_array, first_free_array };
-
+/// A run of a rank's events, which are numbered from 0 within it.
 template <class Real>
 struct Batch {
-  Events<Real> events;  ///< With the starts, count and hits of the batch alone.
-  std::int64_t first_hit = 0;
+  Events<Real> events;  ///< All of the rank's.
   Vector<const Layer<Real>> layers;
   Vector<const int> fine_layers;  ///< From 0.
-  /// Each event has `arrays_per_event` work arrays with a place for each of its hits. They are in device
-  /// memory, not in scratch, so that no event is too large; a usual one stays in the cache.
-  Vector<Real> work;
-  int arrays_per_event = 0;
-  Vector<std::int64_t> seed_counts;  ///< (events + 1) The finder sets each event's number of photons.
+  Vector<const int> coarse_layers;
+  RowRange event_range;
+  RowRange hit_range;
 
-  [[nodiscard]] KOKKOS_FUNCTION std::int64_t start(std::int64_t event, int layer = 0) const {
-    return events.starts(event * events.layers + layer);
+  [[nodiscard]] KOKKOS_FUNCTION int first_slab(std::int64_t event) const {
+    return events.first_slabs(event_range.first + event);
   }
-  [[nodiscard]] KOKKOS_FUNCTION LayerHits<Real> hits(std::int64_t event, int layer) const {
-    const std::int64_t first = start(event, layer);
-    return {&events.x(first), &events.y(first), &events.energy(first), static_cast<int>(first - start(event)),
-            static_cast<int>(start(event, layer + 1) - first)};
+  /// Where a layer's hits begin within a slab. They end where those of `layer + 1` begin.
+  [[nodiscard]] KOKKOS_FUNCTION std::int64_t start(std::int64_t slab, int layer = 0) const {
+    return events.starts(slab * events.layers + layer);
   }
-  /// A work array's length allows for a pack at the last hit.
-  [[nodiscard]] KOKKOS_FUNCTION int work_length(std::int64_t event) const {
-    return static_cast<int>(start(event + 1) - start(event)) + Events<Real>::padding;
+  [[nodiscard]] KOKKOS_FUNCTION std::int64_t event_of(std::int64_t hit) const {
+    return events.slab_events(events.hit_slabs(hit)) - event_range.first;
   }
-  [[nodiscard]] KOKKOS_FUNCTION Real* work_array(std::int64_t event, int index) const {
-    return &work((start(event) - first_hit + event * Events<Real>::padding) * arrays_per_event +
-                 index * work_length(event));
+
+  /// Calls `visit(HitPack)` for packs that cover a layer's hits within `radius` of the line from the vertex
+  /// through (x, y) on the front face. `lanes` threads can divide the packs, each with its own `lane`.
+  template <class Visit>
+  KOKKOS_FORCEINLINE_FUNCTION void for_each_near(std::int64_t event, int layer, Real x, Real y, Real radius,
+                                                 const Visit& visit, int lane = 0, int lanes = 1) const {
+    x *= layers(layer).magnification;
+    y *= layers(layer).magnification;
+    const int end_slab = first_slab(event + 1);
+    int slab = first_slab(event);
+    slab += find_interval(&events.slab_edges(slab), end_slab - slab, x - radius);
+    do {
+      const std::int64_t first = start(slab, layer);
+      const auto count = static_cast<int>(start(slab, layer + 1) - first);
+      const Real* hit_x = events.x.data() + first;
+      const Real* hit_y = events.y.data() + first;
+      const Real* energy = events.energy.data() + first;
+      // Half the height of the part of the circle that lies in this slab.
+      const Real right = slab + 1 < end_slab ? events.slab_edges(slab + 1) : x;
+      const Real gap = Kokkos::max(Kokkos::max(events.slab_edges(slab) - x, x - right), Real{0});
+      const Real half = gap > 0 ? Kokkos::sqrt(Kokkos::max(radius * radius - gap * gap, Real{0})) : radius;
+      // Bisection stops once one step of all lanes covers the rest.
+      int i = 0;
+      for (int left = count; left >= lanes * pack_width<Real>; left /= 2)
+        i += hit_y[i + left / 2] < y - half ? left - left / 2 : 0;
+      for (i += lane * pack_width<Real>; i < count && hit_y[i] <= y + half; i += lanes * pack_width<Real>) {
+        const Pack<Real> at_x = load_pack(hit_x + i);
+        const Pack<Real> at_y = load_pack(hit_y + i);
+        const Pack<Real> dx = at_x - Pack<Real>(x);
+        const Pack<Real> dy = at_y - Pack<Real>(y);
+        const Pack<Real> distance = Kokkos::fma(dx, dx, dy * dy);
+        if (lane_bits(distance <= Pack<Real>(radius * radius)) == 0) continue;
+        const Pack<Real> inside =
+            choose(distance <= Pack<Real>(radius * radius), first_lanes<Real>(Pack<Real>(Real{1}), count - i),
+                   Pack<Real>(Real{0}));
+        visit(HitPack<Real>{first + i, at_x, at_y, dx, dy, distance, inside, inside * load_pack(energy + i)});
+      }
+    } while (++slab < end_slab && events.slab_edges(slab) <= x + radius);
   }
 };
 
-using EventTeams = Kokkos::TeamPolicy<ExecSpace, Kokkos::Schedule<Kokkos::Dynamic>>;
+/// A batch of all of `events`.
+template <class Real>
+Batch<Real> make_batch(const ExecSpace& exec, const Events<Real>& events, const Geometry& geometry,
+                       const std::vector<LateralShape>& shapes);
 
-inline EventTeams team_per_event(const ExecSpace& exec, std::int64_t events) {
-  return {exec, static_cast<int>(events), TeamThreads::launch_size()};
+/// As make_events, for hits that have been checked, and without other ranks.
+template <class Real>
+Events<Real> upload_events(const ExecSpace& exec, Hits hits, const Geometry& geometry);
+
+/// The finders ignore pads below this energy, which is above 0.
+template <class Real>
+Real least_finder_energy(const Geometry& geometry, const CalorimeterParams& params) {
+  return static_cast<Real>(Kokkos::max(params.mip_cut, 1e-9) * geometry.mip);
 }
 
-/// What a finder did, over a rank's events.
-struct FinderSummary {
-  double flops = 0;
-  std::int64_t saturated_events = 0;  ///< A layer ended with as many clusters as were allowed.
+/// Points on the front face, grouped by event.
+template <class Real>
+struct FacePoints {
+  Vector<std::int64_t> offsets;  ///< (events + 1)
+  Vector<Real> x;
+  Vector<Real> y;
 };
 
-/// Seeds photons from the peaks of the smoothed energy in the fine layers.
 template <class Real>
-FinderSummary find_peaks(const ExecSpace& exec, const Batch<Real>& batch, const Geometry& geometry,
-                         const CalorimeterParams& params);
-
-/// Clusters each fine layer by fcm or dfcm, and joins the clusters into tracks from the vertex.
-template <class Real>
-FinderSummary find_tracks(const ExecSpace& exec, const Batch<Real>& batch, const Geometry& geometry,
-                          const CalorimeterParams& params);
-
-/// Shares every hit among the photons that a finder left in `batch`, by expectation maximisation with the
-/// layers' profiles. Peaks are moved to their showers' centres meanwhile. Sets all but the energies.
-template <class Real>
-Photons<Real> share_energy(const ExecSpace& exec, const Batch<Real>& batch, const Geometry& geometry,
-                           const CalorimeterParams& params, double& flops);
+FacePoints<Real> make_face_points(const ExecSpace& exec, const Vector<std::int64_t>& offsets,
+                                  std::size_t count) {
+  return {offsets, make_vector<Real>(exec, "miniclust::calorimeter::points", count),
+          make_vector<Real>(exec, "miniclust::calorimeter::points", count)};
+}
 
 }  // namespace miniclust

@@ -4,54 +4,11 @@
 #include <cmath>
 #include <numeric>
 
-#include "core/calorimeter/shower_profile.hpp"
+#include "core/calorimeter/photons.hpp"
 #include "core/portable/errors.hpp"
-#include "core/portable/power.hpp"
 
 namespace miniclust {
 namespace {
-
-/// One layer's hits, relative to their showers' axes.
-struct LayerSample {
-  std::vector<float> dx;
-  std::vector<float> dy;
-  std::vector<float> energy;
-};
-
-/// The energy-weighted log-likelihood. The sample's length is a multiple of the pack width.
-double likelihood(const LayerSample& sample, const LateralShape& shape, double pad) {
-  const ShowerProfile<float> profile(shape, pad);
-  double sum = 0;
-  for (std::size_t i = 0; i < sample.dx.size(); i += pack_width<float>)
-    sum += sum_lanes<float>(load_pack(&sample.energy[i]) *
-                            log2_pack<float>(profile(load_pack(&sample.dx[i]), load_pack(&sample.dy[i]))));
-  return sum;
-}
-
-/// A pattern search from `shape`. The tail is kept over a third of a pad, below which it is not normalised.
-LateralShape fit_shape(LayerSample sample, LateralShape shape, double pad) {
-  constexpr std::size_t least_hits = 100;
-  if (sample.dx.size() < least_hits) return shape;
-  for (auto* values : {&sample.dx, &sample.dy, &sample.energy})
-    values->resize(ceil_div(values->size(), pack_width<float>) * pack_width<float>);
-  double best = likelihood(sample, shape, pad);
-  for (const double step : {1.4, 1.4, 1.2, 1.2, 1.1, 1.1, 1.05, 1.05}) {
-    for (const auto field :
-         {&LateralShape::core_radius, &LateralShape::tail_radius, &LateralShape::core_share}) {
-      for (const double factor : {step, 1 / step}) {
-        LateralShape trial = shape;
-        trial.*field *= factor;
-        if (trial.core_share > 0.9 || trial.tail_radius < std::min(shape.tail_radius, pad / 3)) continue;
-        const double value = likelihood(sample, trial, pad);
-        if (value <= best) continue;
-        best = value;
-        shape = trial;
-        break;
-      }
-    }
-  }
-  return shape;
-}
 
 /// Coefficients from the constant term.
 using Quadratic = std::array<double, 3>;
@@ -138,16 +95,54 @@ EnergyScale fit_scale(const Responses& photons) {
   return best.first;
 }
 
-}  // namespace
-
-std::vector<LateralShape> default_shapes(int layers) {
-  std::vector<LateralShape> shapes;
-  for (int layer = 1; layer <= layers; ++layer) {
-    const double depth = 1.0 * layer / layers;
-    shapes.push_back({0.02 + 0.16 * depth, 0.25 + 0.3 * depth, 0.55});
+/// Throws InputError unless each event has one true photon, and most have their highest hit near it.
+void check_single_photons(const Hits& hits, const Truth& truth, const Geometry& geometry, double reach) {
+  std::int64_t balance = 0;
+  for (std::int64_t event = 0; event < hits.events(); ++event) {
+    if (const std::int64_t count = truth.offsets[event + 1] - truth.offsets[event]; count != 1)
+      throw InputError(
+          concat("event ", event, " has ", count, " true photons, but calibration needs one in each"));
+    if (hits.offsets[event] == hits.offsets[event + 1]) continue;
+    const auto first = hits.energy.begin();
+    const auto top = std::max_element(first + hits.offsets[event], first + hits.offsets[event + 1]) - first;
+    const auto [dx, dy] = offset_from_axis(geometry, hits, top, truth.x[event], truth.y[event]);
+    balance += std::hypot(dx, dy) <= reach ? 1 : -1;
   }
-  return shapes;
+  if (balance < 0)
+    throw InputError(concat("most showers are over ", reach,
+                            " cm from their true photons; /truth/x and /truth/y ",
+                            "are on the front face, and in cm unless they have the attribute units"));
 }
+
+/// The deposits are those that the energy sharing gives, so that what it misses or gains is calibrated too.
+Responses measure_responses(Hits hits, const Truth& truth, const Geometry& geometry,
+                            const std::vector<LateralShape>& shapes, const CalorimeterParams& params) {
+  const ExecSpace exec;
+  const Batch<float> batch =
+      make_batch(exec, upload_events<float>(exec, std::move(hits), geometry), geometry, shapes);
+  const char* label = "miniclust::calorimeter::true_photons";
+  const FacePoints<float> seeds{to_device(exec, label, truth.offsets),
+                                to_device(exec, label, std::vector<float>(truth.x.begin(), truth.x.end())),
+                                to_device(exec, label, std::vector<float>(truth.y.begin(), truth.y.end()))};
+  double flops = 0;
+  const std::vector<float> deposits =
+      to_host(exec, share_energy(exec, batch, seeds, geometry, params, true, flops).layer_deposits);
+  Responses photons;
+  for (std::int64_t event = 0; event < batch.events.count; ++event) {
+    const float* layers = &deposits[event * geometry.layers()];
+    const double deposit = std::accumulate(layers, layers + geometry.layers(), 0.0);
+    if (deposit < geometry.mip) continue;
+    photons.log_energy.push_back(std::log(truth.energy[event]));
+    photons.weight.push_back(std::sqrt(truth.energy[event]));
+    photons.deposit.push_back(deposit);
+    photons.back_deposit.push_back(
+        std::accumulate(layers + front_layers(geometry.layers()), layers + geometry.layers(), 0.0));
+  }
+  if (photons.deposit.empty()) throw InputError("no calibration event has any deposit");
+  return photons;
+}
+
+}  // namespace
 
 void check_truth(const Truth& truth, std::int64_t events) {
   const std::size_t photons = truth.energy.size();
@@ -167,44 +162,17 @@ void check_truth(const Truth& truth, std::int64_t events) {
             concat("event ", event, " has a true photon without a finite position and an energy above 0"));
 }
 
-Calibration calibrate(Hits hits, const Truth& truth, const Geometry& geometry) {
+Calibration calibrate(Hits hits, const Truth& truth, const Geometry& geometry,
+                      const CalorimeterParams& params) {
   validate(geometry);
+  validate(params);
   check_hits(hits, geometry);
   check_truth(truth, hits.events());
-  order_hits(hits);
-  // The shapes are fitted to evenly spaced events of about this many hits in all.
-  constexpr std::int64_t sampled_hits = 200'000;
-  const std::int64_t every = std::ssize(hits.x) / sampled_hits + 1;
-  std::vector<LayerSample> samples(geometry.layers());
-  Responses photons;
-  for (std::int64_t event = 0; event < hits.events(); ++event) {
-    if (const std::int64_t count = truth.offsets[event + 1] - truth.offsets[event]; count != 1)
-      throw InputError(
-          concat("event ", event, " has ", count, " true photons, but calibration needs one in each"));
-    const std::int64_t end = hits.offsets[event + 1];
-    const double deposit =
-        std::accumulate(hits.energy.begin() + hits.offsets[event], hits.energy.begin() + end, 0.0);
-    if (deposit <= 0) continue;
-    photons.log_energy.push_back(std::log(truth.energy[event]));
-    photons.weight.push_back(std::sqrt(truth.energy[event]));
-    photons.deposit.push_back(deposit);
-    double& back = photons.back_deposit.emplace_back(0);
-    for (std::int64_t i = hits.offsets[event]; i < end; ++i)
-      if (hits.layer[i] > front_layers(geometry.layers())) back += hits.energy[i];
-    for (std::int64_t i = hits.offsets[event]; i < end && event % every == 0; ++i) {
-      const double scale = geometry.layer_z[hits.layer[i] - 1] / geometry.front_face_z;
-      LayerSample& sample = samples[hits.layer[i] - 1];
-      sample.dx.push_back(static_cast<float>(hits.x[i] - scale * truth.x[event]));
-      sample.dy.push_back(static_cast<float>(hits.y[i] - scale * truth.y[event]));
-      sample.energy.push_back(hits.energy[i]);
-    }
-  }
-  if (photons.deposit.empty()) throw InputError("no calibration event has any deposit");
-  Calibration calibration{default_shapes(geometry.layers()), fit_scale(photons)};
-  for (int layer = 0; layer < geometry.layers(); ++layer)
-    calibration.shapes[layer] =
-        fit_shape(samples[layer], calibration.shapes[layer], geometry.pad_size[layer]);
-  return calibration;
+  order_hits(hits, geometry);
+  const double reach = sharing_reach(params, geometry);
+  check_single_photons(hits, truth, geometry, reach);
+  const std::vector<LateralShape> shapes = fit_shapes(hits, truth, geometry, reach);
+  return {shapes, fit_scale(measure_responses(std::move(hits), truth, geometry, shapes, params))};
 }
 
 }  // namespace miniclust

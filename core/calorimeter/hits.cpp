@@ -43,41 +43,57 @@ void check_hits(const Hits& hits, const Geometry& geometry, GlobalId first_event
         fail("a hit in layer ", hits.layer[i], ", but layers count from 1 to ", geometry.layers());
       if (!(std::abs(hits.x[i]) <= largest && std::abs(hits.y[i]) <= largest))
         fail("a hit at (", hits.x[i], ", ", hits.y[i], "); positions are finite, and in cm");
-      if (!(hits.energy[i] >= 0 && hits.energy[i] <= largest))
-        fail("a hit of energy ", hits.energy[i], "; energies are from 0 to ", largest, " MeV");
+      if (!(std::abs(hits.energy[i]) <= largest))
+        fail("a hit of energy ", hits.energy[i], "; energies are finite, and in MeV");
     }
   }
 }
 
-void order_hits(Hits& hits) {
-  const auto pad = [&](std::int64_t i) { return std::tuple(hits.layer[i], hits.y[i], hits.x[i]); };
-  bool ordered = true;
-  for (std::int64_t event = 0; event < hits.events(); ++event)
-    for (std::int64_t i = hits.offsets[event] + 1; i < hits.offsets[event + 1]; ++i)
-      ordered = ordered && pad(i - 1) < pad(i);
-  if (ordered) return;
-
-  std::vector<std::tuple<std::int32_t, float, float, float>> sorted;
+std::vector<std::int64_t> order_hits(Hits& hits, const Geometry& geometry) {
+  struct Hit {
+    std::int32_t layer;
+    float y;
+    float x;
+    float energy;  ///< It orders the terms of a pad's sum, which then does not depend on the input's order.
+    std::int64_t input_place;
+    auto operator<=>(const Hit&) const = default;
+  };
+  std::vector<std::int64_t> places(hits.x.size());
+  std::vector<Hit> sorted;
   std::int64_t kept = 0;
   for (std::int64_t event = 0; event < hits.events(); ++event) {
     sorted.clear();
     for (std::int64_t i = hits.offsets[event]; i < hits.offsets[event + 1]; ++i)
-      sorted.emplace_back(hits.layer[i], hits.y[i], hits.x[i], hits.energy[i]);
-    std::ranges::sort(sorted);
+      sorted.push_back({hits.layer[i], hits.y[i], hits.x[i], hits.energy[i], i});
+    if (!std::ranges::is_sorted(sorted)) std::ranges::sort(sorted);
     hits.offsets[event] = kept;
-    for (const auto& hit : sorted) {
-      const auto& [layer, y, x, energy] = hit;
-      if (kept > hits.offsets[event] && pad(kept - 1) == std::tuple(layer, y, x)) {
-        hits.energy[kept - 1] += energy;
-      } else {
-        std::tie(hits.layer[kept], hits.y[kept], hits.x[kept], hits.energy[kept]) = hit;
-        ++kept;
-      }
+    for (auto first = sorted.begin(); first != sorted.end();) {
+      Hit pad = *first;
+      auto end = first + 1;
+      for (; end != sorted.end() && end->layer == pad.layer && end->y == pad.y && end->x == pad.x; ++end)
+        pad.energy += end->energy;
+      const bool passes =
+          geometry.threshold.empty() || pad.energy >= static_cast<float>(geometry.threshold[pad.layer - 1]);
+      for (; first != end; ++first) places[first->input_place] = passes ? kept : -1;
+      if (!passes) continue;
+      std::tie(hits.layer[kept], hits.y[kept], hits.x[kept], hits.energy[kept]) =
+          std::tie(pad.layer, pad.y, pad.x, pad.energy);
+      ++kept;
     }
   }
   hits.offsets.back() = kept;
   for (auto* values : {&hits.x, &hits.y, &hits.energy}) values->resize(kept);
   hits.layer.resize(kept);
+  return places;
+}
+
+void center_on_vertex(Hits& hits, const Geometry& geometry) {
+  if (geometry.vertex[0] == 0 && geometry.vertex[1] == 0) return;
+  for (std::size_t i = 0; i < hits.x.size(); ++i) {
+    const auto [x, y] = geometry.projected_origin(hits.layer[i] - 1);
+    hits.x[i] -= static_cast<float>(x);
+    hits.y[i] -= static_cast<float>(y);
+  }
 }
 
 RowRange share_of_events(const std::vector<std::int64_t>& offsets, int rank, int ranks) {

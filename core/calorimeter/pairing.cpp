@@ -1,33 +1,65 @@
 #include "core/calorimeter/photons.hpp"
 
-#include "core/portable/select.hpp"
+#include "core/calorimeter/face_index.hpp"
 
 namespace miniclust {
 namespace {
 
-/// In MeV: m^2 = E1 E2 |n1 - n2|^2 for unit directions n, which keeps its digits at small angles.
+/// A photon as it flies from the vertex.
+struct Momentum {
+  double x;  ///< Of a unit vector.
+  double y;
+  double z;
+  double energy;  ///< MeV
+
+  /// m^2 = E1 E2 |n1 - n2|^2 for unit vectors n, which keeps its digits at small angles.
+  [[nodiscard]] KOKKOS_FUNCTION double squared_mass(const Momentum& other) const {
+    const double dx = x - other.x;
+    const double dy = y - other.y;
+    const double dz = z - other.z;
+    return (dx * dx + dy * dy + dz * dz) * (energy * other.energy);
+  }
+  [[nodiscard]] KOKKOS_FUNCTION double mass(const Momentum& other) const {
+    return Kokkos::sqrt(squared_mass(other));
+  }
+
+  /// A photon of no less energy makes a pair heavier than `max_mass` if it meets a plane at `distance` from
+  /// the vertex further away than this.
+  [[nodiscard]] KOKKOS_FUNCTION double farthest_partner(double max_mass, double distance) const {
+    constexpr double everywhere = 1e12;
+    if (max_mass >= energy) return everywhere;
+    const double polar = Kokkos::acos(Kokkos::min(z, 1.0));
+    const double widest = polar + 2 * Kokkos::asin(max_mass / (2 * energy));
+    return widest > 1.5 ? everywhere : 1.01 * distance * (Kokkos::tan(widest) - Kokkos::tan(polar));
+  }
+};
+
 template <class Real>
-KOKKOS_FUNCTION double invariant_mass(const Photons<Real>& photons, std::int64_t a, std::int64_t b,
-                                      double z) {
-  const double ax = photons.x(a);
-  const double ay = photons.y(a);
-  const double bx = photons.x(b);
-  const double by = photons.y(b);
-  const double to_a = 1 / Kokkos::sqrt(ax * ax + ay * ay + z * z);
-  const double to_b = 1 / Kokkos::sqrt(bx * bx + by * by + z * z);
-  const double dx = ax * to_a - bx * to_b;
-  const double dy = ay * to_a - by * to_b;
-  const double dz = z * (to_a - to_b);
-  return 1000 * Kokkos::sqrt((dx * dx + dy * dy + dz * dz) * photons.energy(a) * photons.energy(b));
+Vector<Momentum> momenta_of(const ExecSpace& exec, const Photons<Real>& photons, const Geometry& geometry) {
+  const double vertex_x = geometry.vertex[0];
+  const double vertex_y = geometry.vertex[1];
+  const double z = geometry.front_face_z - geometry.vertex[2];
+  return tabulate<Momentum>(
+      exec, "miniclust::calorimeter::momenta", photons.x.size(), KOKKOS_LAMBDA(std::int64_t k) {
+        const double x = photons.x(k) - vertex_x;
+        const double y = photons.y(k) - vertex_y;
+        const double length = Kokkos::sqrt(x * x + y * y + z * z);
+        return Momentum{x / length, y / length, z / length, 1000.0 * photons.energy(k)};
+      });
+}
+
+template <class Real>
+PhotonPairs<Real> make_pairs(const ExecSpace& exec, const Vector<std::int64_t>& offsets, std::size_t count) {
+  const char* label = "miniclust::calorimeter::pairs";
+  return {offsets, make_vector<std::int32_t>(exec, label, count),
+          make_vector<std::int32_t>(exec, label, count), make_vector<Real>(exec, label, count)};
 }
 
 /// Places 2 p and 2 p + 1 of `order` are a pair, and an odd last place is left over.
-template <class Real>
-KOKKOS_FUNCTION void arrange(const Photons<Real>& photons, std::int64_t first, int count, double z,
-                             int* order) {
+KOKKOS_FUNCTION void arrange(const Vector<Momentum>& photons, std::int64_t first, int count, int* order) {
   const auto misfit = [&](int place) {
     if ((place ^ 1) >= count) return 0.0;
-    const double mass = invariant_mass(photons, first + order[place], first + order[place ^ 1], z);
+    const double mass = photons(first + order[place]).mass(photons(first + order[place ^ 1]));
     const double error = Kokkos::log((mass + 1e-9) / pi0_mass);
     return error * error;
   };
@@ -75,35 +107,67 @@ Vector<Real> calibrated_energies(const ExecSpace& exec, const Photons<Real>& pho
 }
 
 template <class Real>
-PhotonPairs<Real> pair_photons(const ExecSpace& exec, const Photons<Real>& photons, double front_face_z) {
+PhotonPairs<Real> list_all_pairs(const ExecSpace& exec, const Photons<Real>& photons,
+                                 const Geometry& geometry, double max_mass) {
+  const Vector<Momentum> momenta = momenta_of(exec, photons, geometry);
+  const double distance = geometry.front_face_z - geometry.vertex[2];
+  // The softer photon of a pair finds it. A band of the index is as high as the search of one of 30 GeV.
+  const FaceIndex<Real> index = index_points(exec, FacePoints<Real>{photons.offsets, photons.x, photons.y},
+                                             distance * max_mass / 30'000);
+  const NeighborLists partners = list_neighbors(
+      exec, index,
+      KOKKOS_LAMBDA(std::int64_t a) {
+        return static_cast<Real>(momenta(a).farthest_partner(max_mass, distance));
+      },
+      KOKKOS_LAMBDA(std::int64_t a, std::int64_t b) {
+        const bool softer =
+            momenta(a).energy != momenta(b).energy ? momenta(a).energy < momenta(b).energy : a > b;
+        return softer && momenta(a).squared_mass(momenta(b)) <= max_mass * max_mass;
+      });
+  const PhotonPairs<Real> pairs = make_pairs<Real>(
+      exec, gather(exec, "miniclust::calorimeter::pair_offsets", partners.starts, photons.offsets),
+      partners.items.size());
+  Kokkos::parallel_for(
+      "miniclust::calorimeter::describe_pairs", range(exec, photons.x.size()), KOKKOS_LAMBDA(std::int64_t a) {
+        const std::int64_t first = index.points.offsets(index.events(a));
+        for (std::int64_t pair = partners.starts(a); pair < partners.starts(a + 1); ++pair) {
+          const std::int64_t b = partners.items(pair);
+          pairs.first(pair) = static_cast<std::int32_t>(Kokkos::min(a, b) - first);
+          pairs.second(pair) = static_cast<std::int32_t>(Kokkos::max(a, b) - first);
+          pairs.mass(pair) = static_cast<Real>(momenta(a).mass(momenta(b)));
+        }
+      });
+  return pairs;
+}
+
+template <class Real>
+PhotonPairs<Real> pair_by_mass(const ExecSpace& exec, const Photons<Real>& photons,
+                               const Geometry& geometry) {
+  const Vector<Momentum> momenta = momenta_of(exec, photons, geometry);
   const std::int64_t events = photons.offsets.extent(0) - 1;
   const auto offsets = make_vector<std::int64_t>(exec, "miniclust::calorimeter::pair_offsets", events + 1);
   Kokkos::parallel_for(
       "miniclust::calorimeter::count_pairs", range(exec, events + 1), KOKKOS_LAMBDA(std::int64_t event) {
         offsets(event) = event < events ? (photons.offsets(event + 1) - photons.offsets(event)) / 2 : 0;
       });
-  const std::int64_t count = exclusive_sum(exec, offsets);
-  const PhotonPairs<Real> pairs{offsets,
-                                make_vector<std::int32_t>(exec, "miniclust::calorimeter::pairs", count),
-                                make_vector<std::int32_t>(exec, "miniclust::calorimeter::pairs", count),
-                                make_vector<Real>(exec, "miniclust::calorimeter::pairs", count)};
+  const PhotonPairs<Real> pairs = make_pairs<Real>(exec, offsets, exclusive_sum(exec, offsets));
   const auto orders = make_vector<int>(exec, "miniclust::calorimeter::order", photons.x.size() + 1);
   Kokkos::parallel_for(
       "miniclust::calorimeter::pair", range(exec, events), KOKKOS_LAMBDA(std::int64_t event) {
         const std::int64_t first = photons.offsets(event);
         int* order = &orders(first);
-        arrange(photons, first, static_cast<int>(photons.offsets(event + 1) - first), front_face_z, order);
+        arrange(momenta, first, static_cast<int>(photons.offsets(event + 1) - first), order);
         for (std::int64_t pair = offsets(event); pair < offsets(event + 1); ++pair, order += 2) {
           pairs.first(pair) = Kokkos::min(order[0], order[1]);
           pairs.second(pair) = Kokkos::max(order[0], order[1]);
-          pairs.mass(pair) =
-              static_cast<Real>(invariant_mass(photons, first + order[0], first + order[1], front_face_z));
+          pairs.mass(pair) = static_cast<Real>(momenta(first + order[0]).mass(momenta(first + order[1])));
         }
       });
   return pairs;
 }
 
 MINICLUST_INSTANTIATE(calibrated_energies);
-MINICLUST_INSTANTIATE(pair_photons);
+MINICLUST_INSTANTIATE(list_all_pairs);
+MINICLUST_INSTANTIATE(pair_by_mass);
 
 }  // namespace miniclust

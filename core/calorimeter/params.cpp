@@ -38,15 +38,23 @@ void validate(const Geometry& geometry) {
           " layers; use 1 to ", max_calorimeter_layers);
   require(std::ssize(geometry.pad_size) == layers, "geometry.pad_size_cm has ", geometry.pad_size.size(),
           " values, but layer_z_cm has ", layers);
-  require(positive(geometry.front_face_z), "geometry.front_face_z_cm is ", geometry.front_face_z,
-          "; use its distance from the vertex");
+  require(std::isfinite(geometry.vertex[0] + geometry.vertex[1] + geometry.vertex[2]),
+          "geometry.vertex_cm must be finite");
+  require(positive(geometry.front_face_z - geometry.vertex[2]), "geometry.front_face_z_cm is ",
+          geometry.front_face_z,
+          ", but the front face must lie behind the vertex, at z = ", geometry.vertex[2]);
   require(std::ranges::all_of(geometry.layer_z,
-                              [&](double z) { return positive(z) && z >= geometry.front_face_z; }),
-          "geometry.layer_z_cm must count from the vertex, so that no layer is before the front face at ",
+                              [&](double z) { return std::isfinite(z) && z >= geometry.front_face_z; }),
+          "geometry.layer_z_cm must count from the same origin as the front face, and no layer may be before "
+          "that, at ",
           geometry.front_face_z);
   require(std::ranges::all_of(geometry.pad_size, positive),
           "geometry.pad_size_cm must be above 0 in every layer");
   require(positive(geometry.mip), "geometry.mip_mev is ", geometry.mip, "; use a value above 0");
+  require(geometry.threshold.empty() || std::ssize(geometry.threshold) == layers,
+          "geometry.threshold_mev has ", geometry.threshold.size(), " values, but layer_z_cm has ", layers);
+  require(std::ranges::all_of(geometry.threshold, [](double least) { return std::isfinite(least); }),
+          "geometry.threshold_mev must be finite in every layer");
   const auto& fine = geometry.fine_layers;
   require(!fine.empty() && fine.front() >= 1 && fine.back() <= layers &&
               std::ranges::adjacent_find(fine, std::greater_equal()) == fine.end(),
@@ -64,6 +72,16 @@ std::vector<Parameter> parameters(CalorimeterParams& p) {
       Parameter("calorimeter.min_cells", p.min_cells, "Least pads of a cluster or peak.").range(1),
       Parameter("calorimeter.sharing_steps", p.sharing_steps, "Most steps of energy sharing in a layer.")
           .range(1, 1000),
+      Parameter("calorimeter.reach", p.reach,
+                "How far from its axis a photon takes energy, in cm; auto is three of the largest pads, at "
+                "least 3.")
+          .or_auto()
+          .above(0, 1e6),
+      Parameter("calorimeter.pairing", p.pairing,
+                "nearest_mass picks disjoint pairs near the pi0's mass, so it is only for known pi0 events.")
+          .words({"all", "nearest_mass"}),
+      Parameter("calorimeter.max_mass", p.max_mass, "With pairing: all, heavier pairs are left out. In MeV.")
+          .above(0),
       Parameter("calorimeter.batch_hits", p.batch_hits,
                 "Hits that a rank takes between two chances of a checkpoint; auto is 2^21, or 2^26 on a GPU.")
           .or_auto()
@@ -117,18 +135,29 @@ void validate(const CalorimeterParams& params) {
           "; use finder: peaks");
 }
 
+double sharing_reach(const CalorimeterParams& params, const Geometry& geometry) {
+  return params.reach.value_or(3 * std::max(1.0, std::ranges::max(geometry.pad_size)));
+}
+
 double estimate_memory(const CalorimeterParams& params, const Geometry& geometry, std::int64_t events,
                        std::int64_t hits, int real_bytes, bool gpu) {
   const auto rows = static_cast<double>(events);
   const auto cells = static_cast<double>(hits);
   const double photons = params.photons ? std::min(rows * *params.photons, cells) : cells / 128;
-  const double photon_values = geometry.layers() + 3.0 * static_cast<double>(geometry.fine_layers.size()) + 6;
+  const double photon_bytes =
+      photons * real_bytes *
+      (2.0 * geometry.layers() + 2.0 * static_cast<double>(geometry.fine_layers.size()) + 4);
   const double batch = std::min(
       1.0, static_cast<double>(params.batch_hits.value_or(default_batch_hits(gpu))) / std::max(cells, 1.0));
-  // The batches' photons are joined in a second copy, once the work arrays are gone.
-  const double passing =
-      std::max(batch * work_columns(params.finder) * (cells + 24 * rows), photons * photon_values);
-  return (3 * cells + passing + photons * photon_values) * real_bytes + 8 * rows * (geometry.layers() + 2);
+  // About one hit in twelve is a peak, and a record of one has eight values.
+  const double finding = params.finder == Finder::peaks
+                             ? cells * (2.6 * real_bytes + 2)
+                             : track_work_arrays * (cells + 16 * rows) * real_bytes;
+  const double sharing = photons * geometry.layers() * 2 * (2 * real_bytes + 8);
+  // Hits that come in another order than that of Events take 8 bytes more, and a second copy of their shares.
+  const double assigning = cells * (real_bytes + 4) + 64 * photons;
+  const double input = cells * (3 * real_bytes + 6) + rows * (8 * geometry.layers() + 32);
+  return input + photon_bytes + std::max({batch * finding, batch * sharing, photon_bytes, assigning});
 }
 
 }  // namespace miniclust

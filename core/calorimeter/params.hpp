@@ -9,17 +9,27 @@
 
 namespace miniclust {
 
-/// Planes of square pads behind a front face, with the vertex at the origin. Lengths are in cm.
+/// Planes of square pads behind a front face, all at right angles to the z axis. Lengths are in cm.
 struct Geometry {
   double front_face_z = 0;
   std::vector<double> layer_z;
   std::vector<double> pad_size;
-  std::vector<int> fine_layers;  ///< Where photons are looked for; counted from 1, rising.
-  double mip = 0;                ///< What a minimum ionising particle leaves in a pad, in MeV.
+  std::vector<int> fine_layers;     ///< Where photons are looked for; counted from 1, rising.
+  double mip = 0;                   ///< What a minimum ionising particle leaves in a pad, in MeV.
+  std::array<double, 3> vertex{};   ///< Where the photons come from.
+  std::vector<double> threshold{};  ///< Of each layer, in MeV; weaker pads are dropped. Empty keeps all.
 
   [[nodiscard]] int layers() const { return static_cast<int>(layer_z.size()); }
   /// The largest pad of a fine layer.
   [[nodiscard]] double fine_pad() const;
+  /// The line from the vertex through the point p of the front face meets a layer, counted from 0, at
+  /// magnification * p + projected_origin.
+  [[nodiscard]] double magnification(int layer) const {
+    return (layer_z[layer] - vertex[2]) / (front_face_z - vertex[2]);
+  }
+  [[nodiscard]] std::array<double, 2> projected_origin(int layer) const {
+    return {vertex[0] * (1 - magnification(layer)), vertex[1] * (1 - magnification(layer))};
+  }
   bool operator==(const Geometry&) const = default;
 };
 
@@ -31,7 +41,7 @@ struct Hits {
   std::vector<std::int64_t> offsets{0};  ///< Event i has the hits from offsets[i] up to offsets[i + 1].
   std::vector<float> x;                  ///< The pad's centre, in cm.
   std::vector<float> y;
-  std::vector<float> energy;        ///< MeV
+  std::vector<float> energy;        ///< MeV. It may be negative.
   std::vector<std::int32_t> layer;  ///< From 1.
 
   [[nodiscard]] std::int64_t events() const { return static_cast<std::int64_t>(offsets.size()) - 1; }
@@ -67,10 +77,12 @@ struct Truth {
   std::vector<double> parent_energy;  ///< Of the pi0, or 0. May be empty.
 };
 
-/// Fits the shapes and the scale to events of one photon each. Throws InputError if they are not.
-Calibration calibrate(Hits hits, const Truth& truth, const Geometry& geometry);
-
 enum class Finder : std::uint8_t { peaks, fcm, dfcm };
+
+enum class Pairing : std::uint8_t {
+  all,           ///< Every two photons of an event, up to a greatest mass.
+  nearest_mass,  ///< Disjoint pairs with masses near the pi0's. This makes a peak even of unrelated photons.
+};
 
 /// How a pad's energy enters fuzzy clustering.
 enum class EnergyRole : std::uint8_t {
@@ -117,8 +129,8 @@ struct LayerClusterParams : DynamicRules {
 /// A batch of this many hits keeps a device busy, and takes it no more than seconds.
 constexpr std::int64_t default_batch_hits(bool gpu) { return gpu ? 1 << 26 : 1 << 21; }
 
-/// The work arrays that a finder needs, each with a value for every hit of a batch.
-constexpr int work_columns(Finder finder) { return finder == Finder::peaks ? 7 : 10; }
+/// The work arrays of the fuzzy finders, each with a value for every hit of a batch.
+inline constexpr int track_work_arrays = 10;
 
 struct CalorimeterParams {
   Finder finder = Finder::peaks;
@@ -129,7 +141,18 @@ struct CalorimeterParams {
   PeakParams peaks;
   LayerClusterParams fuzzy;
   std::optional<std::int64_t> batch_hits;  ///< Of the events between two chances of a checkpoint.
+  std::optional<double> reach{};           ///< How far from its axis a photon takes energy, in cm.
+  Pairing pairing = Pairing::all;
+  double max_mass = 1000;  ///< Of a pair under Pairing::all, in MeV.
 };
+
+/// `params.reach`, or by default three of the largest pads, and at least 3 cm.
+double sharing_reach(const CalorimeterParams& params, const Geometry& geometry);
+
+/// Fits the shapes and the scale to events of one photon each. Throws InputError if they are not. The scale
+/// holds for the reach and the thresholds with which it was fitted.
+Calibration calibrate(Hits hits, const Truth& truth, const Geometry& geometry,
+                      const CalorimeterParams& params = {});
 
 std::vector<Parameter> parameters(CalorimeterParams& p);
 /// Each throws InputError, naming the deck key, if a value is out of range.

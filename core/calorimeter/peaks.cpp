@@ -1,265 +1,280 @@
-#include "core/calorimeter/batch.hpp"
+#include "core/calorimeter/peaks.hpp"
+
 #include "core/portable/power.hpp"
 
 namespace miniclust {
 namespace {
 
-// In sigmas of the smoothing: how far the Gaussian is followed, and how far a peak must be the highest.
+// In sigmas of a Gaussian: how far it is followed, and how far a peak must be the highest.
 constexpr double gaussian_reach = 3.6;
 constexpr double peak_radius = 2.5;
+/// Pads touch, if only at a corner, within this many times their size.
+constexpr double touching_pads = 1.5;
 /// The Gaussian's sigma in a coarse layer, in pads.
 constexpr double coarse_smoothing = 0.35;
 /// A candidate in the last layer lacks the fine layers' evidence, so its energy counts for this share.
 constexpr double late_discount = 0.5;
+/// The least that the highest layer of an isolated peak must have, as a share of `isolated_energy`.
+constexpr double least_maximum = 0.7;
+/// A bright place may lie beside its photon, so it rules out the faint peaks only within this share of the
+/// isolation.
+constexpr double shadow_share = 0.9;
 
-enum PeakArray : std::uint8_t {
-  height_array = first_free_array,
-  peak_x_array,
-  peak_y_array,
-  fine_height_array,
-  total_height_array
-};
+// A faint peak in a fine layer is a young shower or a stray electron of another shower. The first leaves more
+// pads, in several separate clusters, and the second lies in that shower's halo. So the peak's height counts
+//   lone_pad_weight * clusters^cluster_exponent * pads^(1/4) / (1 + halo / halo_mips)^2
+// times. Pads and clusters are counted under a wide Gaussian, and the halo is the energy under that one, less
+// the energy under an inner one. The constants are a logistic fit to simulated showers in tungsten.
+constexpr double wide_smoothing = 7;  ///< In sigmas of the smoothing.
+constexpr double inner_smoothing = 4;
+constexpr double lone_pad_weight = 0.63;
+constexpr double cluster_exponent = 0.7;
+constexpr double halo_mips = 20;
+/// A layer whose height is below this many MIPs decides nothing, and counts as a lone pad.
+constexpr double least_weighed_mips = 3;
+/// The halo has measured the tails in the fine layers, so only this share of them counts against those again.
+constexpr double fine_tail_share = 0.3;
 
 template <class Real>
 struct PeakFinder {
   Batch<Real> batch;
   Real sigma;
-  Real cut;
+  Real cut;  ///< Above 0.
+  Real mip;
   Real sharp_energy;
-  Real sharp_tail;
   Real isolated_energy;
-  Real isolated_tail;
   Real isolation;
   int min_cells;
-  int known_photons;  ///< Or 0.
+  // These have a value for each hit of the batch, and room for a pack at the last.
+  Vector<Real> heights;      ///< Of the smoothed energy in the fine layers; 0 at a hit that cannot be a peak.
+  Vector<Real> euler_terms;  ///< Over a cluster of touching pads without holes, they add up to 1.
 
-  /// One event's work arrays. All but `height` have a place for each peak, in the order of the hits.
-  struct Peaks {
-    Real* height;  ///< Of the smoothed energy in the fine layers, at each hit.
-    Real* x;
-    Real* y;
-    Real* fine_height;   ///< The height at the peak; 0 once it is taken.
-    Real* total_height;  ///< The same over all layers.
-    int count;
+  /// A hit of the batch, seen from the vertex.
+  struct Hit {
+    std::int64_t event;
+    int layer;
+    Real x;
+    Real y;
   };
 
-  /// Calls `visit(hit, squared distance, energy)` for packs that cover a layer's hits within `reach` of
-  /// the line from the vertex through (x, y). The energy is 0 below the cut and past the layer's end.
-  template <class Visit>
-  KOKKOS_FORCEINLINE_FUNCTION void for_each_near(std::int64_t event, int layer, Real x, Real y, Real reach,
-                                                 const Visit& visit) const {
-    const LayerHits<Real> hits = batch.hits(event, layer);
-    const Real scale = batch.layers(layer).magnification;
-    for (int i = hits.lower_bound(y * scale - reach); i < hits.count && hits.y[i] <= y * scale + reach;
-         i += pack_width<Real>) {
-      const Pack<Real> dx = load_pack(hits.x + i) - Pack<Real>(x * scale);
-      const Pack<Real> dy = load_pack(hits.y + i) - Pack<Real>(y * scale);
-      const Pack<Real> distance = Kokkos::fma(dx, dx, dy * dy);
-      const Pack<Real> energy = first_lanes<Real>(load_pack(hits.energy + i), hits.count - i);
-      visit(hits.first + i, distance,
-            choose(energy >= Pack<Real>(cut) && distance <= Pack<Real>(reach * reach), energy,
-                   Pack<Real>(Real{0})));
-    }
+  [[nodiscard]] KOKKOS_FUNCTION Hit locate(std::int64_t i) const {
+    const std::int64_t hit = batch.hit_range.first + i;
+    const int layer = batch.events.hit_layers(hit) - 1;
+    const Real shrink = 1 / batch.layers(layer).magnification;
+    return {batch.event_of(hit), layer, batch.events.x(hit) * shrink, batch.events.y(hit) * shrink};
   }
 
-  /// A layer's energy under a Gaussian of height 1.
-  KOKKOS_FUNCTION Real smoothed(std::int64_t event, int layer, Real x, Real y, Real width,
-                                double& pairs) const {
+  [[nodiscard]] KOKKOS_FUNCTION Pack<Real> load(const Vector<Real>& values, const HitPack<Real>& hits) const {
+    return load_pack(values.data() + (hits.first - batch.hit_range.first));
+  }
+
+  /// Of height 1, at the hits above the cut, and 0 at the others.
+  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION Pack<Real> gaussian(const HitPack<Real>& hits, Real width) const {
     const Pack<Real> rate(Real(-0.5 * Kokkos::numbers::log2e) / (width * width));
+    return choose(hits.energy >= Pack<Real>(cut),
+                  exp2_pack<Real>(greater(rate * hits.squared_distance, Pack<Real>(Real{-30}))),
+                  Pack<Real>(Real{0}));
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION Real smooth_energy(const Hit& at, int layer, Real width, int& pairs) const {
     Pack<Real> sum(Real{0});
-    int packs = 0;
-    for_each_near(event, layer, x, y, Real(gaussian_reach) * width,
-                  [&](int /*hit*/, const Pack<Real>& distance, const Pack<Real>& energy) {
-                    sum = Kokkos::fma(energy,
-                                      exp2_pack<Real>(greater(rate * distance, Pack<Real>(Real{-30}))), sum);
-                    ++packs;
-                  });
-    pairs += packs * pack_width<Real>;
+    batch.for_each_near(at.event, layer, at.x, at.y, Real(gaussian_reach) * width,
+                        [&](const HitPack<Real>& hits) {
+                          sum = Kokkos::fma(hits.energy, gaussian(hits, width), sum);
+                          pairs += pack_width<Real>;
+                        });
     return sum_lanes<Real>(sum);
   }
 
-  /// Calls `work(hit, x, y)` for this thread's share of the fine hits, with their place on the front face,
-  /// and `skip(hit)` for those below the cut.
-  template <class Work, class Skip>
-  KOKKOS_FORCEINLINE_FUNCTION void for_each_fine_hit(const TeamThreads& threads, std::int64_t event,
-                                                     const Work& work, const Skip& skip) const {
-    for (int fine = 0; fine < batch.fine_layers.extent_int(0); ++fine) {
-      const int layer = batch.fine_layers(fine);
-      const LayerHits<Real> hits = batch.hits(event, layer);
-      const Real shrink = 1 / batch.layers(layer).magnification;
-      for (int i = threads.rank(); i < hits.count; i += threads.size()) {
-        if (hits.energy[i] >= cut && hits.energy[i] > 0)
-          work(hits.first + i, hits.x[i] * shrink, hits.y[i] * shrink);
-        else
-          skip(hits.first + i);
-      }
-    }
+  /// Sets a hit's Euler term, and tells whether it is a local maximum among the pads that touch it. Only such
+  /// a hit can be a peak. A photon that converts behind the fine layers is strongest at the back, so the
+  /// strong pads of the last layer count too.
+  [[nodiscard]] KOKKOS_FUNCTION bool is_local_maximum(std::int64_t i) const {
+    heights(i) = 0;
+    euler_terms(i) = 0;
+    if (i >= batch.hit_range.count) return false;
+    const Real energy = batch.events.energy(batch.hit_range.first + i);
+    const int layer = batch.events.hit_layers(batch.hit_range.first + i) - 1;
+    const bool late = layer + 1 == batch.events.layers && energy >= isolated_energy;
+    if (energy < cut || !(late || batch.layers(layer).fine)) return false;
+    const Hit at = locate(i);
+    const Real pad = batch.layers(layer).pad;
+    const Pack<Real> low(-pad / 2);
+    const Pack<Real> high(pad / 2);
+    std::uint32_t stronger = 0;
+    std::uint32_t west = 0;
+    std::uint32_t south = 0;
+    std::uint32_t southeast = 0;
+    batch.for_each_near(at.event, layer, at.x, at.y, Real(touching_pads) * pad,
+                        [&](const HitPack<Real>& hits) {
+                          stronger |= lane_bits(hits.energy > Pack<Real>(energy));
+                          const std::uint32_t fired = lane_bits(hits.energy >= Pack<Real>(cut));
+                          const std::uint32_t below = fired & lane_bits(hits.dy < low);
+                          west |= fired & lane_bits(hits.dx < low) & lane_bits(hits.dy < high);
+                          south |= below & lane_bits(Kokkos::abs(hits.dx) < high);
+                          southeast |= below & lane_bits(hits.dx > high);
+                        });
+    // 1, less the number of separate groups among the touching pads that come before it in readout order.
+    if (south == 0) euler_terms(i) = static_cast<Real>(1 - (west != 0 ? 1 : 0) - (southeast != 0 ? 1 : 0));
+    return stronger == 0;
   }
 
-  /// Whether no fine hit nearby is higher, or as high and earlier, and enough cells are near.
-  KOKKOS_FUNCTION bool is_peak(std::int64_t event, const Real* height, int own, Real x, Real y) const {
-    const Pack<Real> mine(height[own]);
-    const Pack<Real> zero(Real{0});
+  /// Sets the height at a local maximum of a fine layer, and returns the number of hits that it was compared
+  /// with.
+  KOKKOS_FUNCTION int measure_height(std::int64_t i) const {
+    const Hit at = locate(i);
+    if (!batch.layers(at.layer).fine) return 0;
+    Real height = 0;
+    int pairs = 0;
+    for (int fine = 0; fine < batch.fine_layers.extent_int(0); ++fine)
+      height += smooth_energy(at, batch.fine_layers(fine), sigma, pairs);
+    heights(i) = height;
+    return pairs;
+  }
+
+  /// Whether no local maximum nearby is higher, or as high and earlier, and enough cells are near.
+  [[nodiscard]] KOKKOS_FUNCTION bool is_peak(std::int64_t i) const {
+    if (heights(i) == 0) return true;  // In the last layer.
+    const Hit at = locate(i);
+    const Pack<Real> own(heights(i));
     bool beaten = false;
     int cells = 0;
-    for (int fine = 0; fine < batch.fine_layers.extent_int(0) && !beaten; ++fine) {
-      for_each_near(event, batch.fine_layers(fine), x, y, Real(peak_radius) * sigma,
-                    [&](int hit, const Pack<Real>& /*distance*/, const Pack<Real>& energy) {
-                      const std::uint32_t near = lane_bits(energy > zero);
-                      const std::uint32_t earlier = (1U << Kokkos::clamp(own - hit, 0, 31)) - 1;
-                      const Pack<Real> other = load_pack(height + hit);
-                      beaten = beaten ||
-                               (near & (lane_bits(other > mine) | (lane_bits(other == mine) & earlier))) != 0;
-                      cells += Kokkos::popcount(near);
-                    });
-    }
+    const auto compare = [&](const HitPack<Real>& hits) {
+      const std::uint32_t near = lane_bits(hits.energy >= Pack<Real>(cut));
+      const auto before = static_cast<int>(batch.hit_range.first + i - hits.first);
+      const std::uint32_t earlier = (1U << Kokkos::clamp(before, 0, 31)) - 1;
+      const Pack<Real> other = load(heights, hits);
+      beaten = beaten || (near & (lane_bits(other > own) | (lane_bits(other == own) & earlier))) != 0;
+      cells += Kokkos::popcount(near);
+    };
+    // Its own layer is the likeliest to settle the matter.
+    batch.for_each_near(at.event, at.layer, at.x, at.y, Real(peak_radius) * sigma, compare);
+    for (int fine = 0; fine < batch.fine_layers.extent_int(0) && !beaten; ++fine)
+      if (batch.fine_layers(fine) != at.layer)
+        batch.for_each_near(at.event, batch.fine_layers(fine), at.x, at.y, Real(peak_radius) * sigma,
+                            compare);
     return !beaten && cells >= min_cells;
   }
 
-  KOKKOS_FUNCTION Peaks list_peaks(const TeamThreads& threads, std::int64_t event, double& pairs) const {
-    Peaks peaks{batch.work_array(event, height_array),       batch.work_array(event, peak_x_array),
-                batch.work_array(event, peak_y_array),       batch.work_array(event, fine_height_array),
-                batch.work_array(event, total_height_array), 0};
-    for_each_fine_hit(
-        threads, event,
-        [&](int hit, Real x, Real y) {
-          Real sum = 0;
-          for (int fine = 0; fine < batch.fine_layers.extent_int(0); ++fine)
-            sum += smoothed(event, batch.fine_layers(fine), x, y, sigma, pairs);
-          peaks.height[hit] = sum;
-        },
-        [&](int hit) { peaks.height[hit] = 0; });
-    threads.sync();
-    Real* marks = batch.work_array(event, seed_x_array);
-    for_each_fine_hit(
-        threads, event,
-        [&](int hit, Real x, Real y) { marks[hit] = is_peak(event, peaks.height, hit, x, y) ? 1 : 0; },
-        [&](int hit) { marks[hit] = 0; });
-    threads.sync();
-    for (int fine = 0; fine < batch.fine_layers.extent_int(0); ++fine) {
-      const LayerHits<Real> hits = batch.hits(event, batch.fine_layers(fine));
-      const Real shrink = 1 / batch.layers(batch.fine_layers(fine)).magnification;
-      peaks.count = threads.compact(
-          hits.count, peaks.count, [&](int i) { return marks[hits.first + i] > 0; },
-          [&](int i, int place) {
-            peaks.x[place] = hits.x[i] * shrink;
-            peaks.y[place] = hits.y[i] * shrink;
-            peaks.fine_height[place] = peaks.height[hits.first + i];
-          });
-    }
-    const int fine_peaks = peaks.count;
-    add_late_showers(threads, event, peaks);
-    for (int peak = threads.rank(); peak < peaks.count; peak += threads.size()) {
-      Real coarse = 0;
-      for (int layer = 0; layer < batch.events.layers; ++layer)
-        if (!batch.layers(layer).fine && batch.hits(event, layer).count > 0)
-          coarse += smoothed(event, layer, peaks.x[peak], peaks.y[peak],
-                             Real(coarse_smoothing) * batch.layers(layer).pad, pairs);
-      // A late shower ranks behind every fine peak.
-      if (peak >= fine_peaks) peaks.fine_height[peak] = Real(1e-9) * coarse;
-      peaks.total_height[peak] =
-          peak < fine_peaks ? peaks.fine_height[peak] + coarse : Real(late_discount) * coarse;
-    }
-    return peaks;
+  /// Whether a local maximum cannot be sharp, as it is too low, nor isolated, as a bright one is near.
+  /// Most are such, and this spares them the search of every layer.
+  [[nodiscard]] KOKKOS_FUNCTION bool is_shadowed(std::int64_t i) const {
+    if (heights(i) > sharp_energy) return false;
+    const Hit at = locate(i);
+    std::uint32_t bright = 0;
+    for (int fine = batch.fine_layers.extent_int(0) - 1; fine >= 0 && bright == 0; --fine)
+      batch.for_each_near(at.event, batch.fine_layers(fine), at.x, at.y, Real(shadow_share) * isolation,
+                          [&](const HitPack<Real>& hits) {
+                            bright |= lane_bits(hits.inside * load(heights, hits) > Pack<Real>(sharp_energy));
+                          });
+    return bright != 0;
   }
 
-  /// A photon that converts behind the fine layers is strongest at the back, so the strong pads of the last
-  /// layer are candidates too.
-  KOKKOS_FUNCTION void add_late_showers(const TeamThreads& threads, std::int64_t event, Peaks& peaks) const {
-    const Layer<Real>& last = batch.layers(batch.events.layers - 1);
-    if (last.fine) return;
-    const LayerHits<Real> hits = batch.hits(event, batch.events.layers - 1);
-    peaks.count = threads.compact(
-        hits.count, peaks.count, [&](int i) { return hits.energy[i] >= Kokkos::max(cut, isolated_energy); },
-        [&](int i, int place) {
-          peaks.x[place] = hits.x[i] / last.magnification;
-          peaks.y[place] = hits.y[i] / last.magnification;
-        });
+  /// How many times the `height` of a faint peak in a fine layer counts.
+  [[nodiscard]] KOKKOS_FUNCTION Real shower_weight(const Hit& at, int layer, Real height) const {
+    if (height < Real(least_weighed_mips) * mip) return Real(lone_pad_weight);
+    Pack<Real> pads(Real{0});
+    Pack<Real> clusters(Real{0});
+    Pack<Real> halo(Real{0});
+    batch.for_each_near(at.event, layer, at.x, at.y, Real(gaussian_reach * wide_smoothing) * sigma,
+                        [&](const HitPack<Real>& hits) {
+                          const Pack<Real> wide = gaussian(hits, Real(wide_smoothing) * sigma);
+                          const Pack<Real> inner = gaussian(hits, Real(inner_smoothing) * sigma);
+                          pads = pads + wide;
+                          clusters = Kokkos::fma(wide, load(euler_terms, hits), clusters);
+                          halo = Kokkos::fma(wide - inner, hits.energy, halo);
+                        });
+    const Real crowding = 1 + sum_lanes<Real>(halo) / (Real(halo_mips) * mip);
+    return Real(lone_pad_weight) *
+           Kokkos::pow(Kokkos::max(sum_lanes<Real>(clusters), Real{1}), Real(cluster_exponent)) *
+           Kokkos::sqrt(Kokkos::sqrt(sum_lanes<Real>(pads))) / (crowding * crowding);
   }
 
-  /// Takes, again and again, the highest peak that stands out from the tails of those taken. If the count
-  /// is known and none stands out, it takes the one that comes nearest.
-  KOKKOS_FUNCTION int choose_photons(const TeamThreads& threads, std::int64_t event,
-                                     const Peaks& peaks) const {
+  [[nodiscard]] KOKKOS_FUNCTION Peak<Real> describe(std::int64_t i) const {
+    const Hit at = locate(i);
+    const int slab = batch.events.hit_slabs(batch.hit_range.first + i);
+    const bool late = heights(i) == 0;
+    Real coarse = 0;
+    Real evidence = 0;
+    Real best_layer = 0;
     int layers_hit = 0;
-    for (int layer = 0; layer < batch.events.layers; ++layer)
-      layers_hit += batch.hits(event, layer).count > 0 ? 1 : 0;
-    const Real isolated_floor = isolated_energy * Kokkos::sqrt(static_cast<Real>(layers_hit));
-    // The photons' positions are written last; until then their arrays hold each peak's thresholds.
-    Real* sharp_threshold = batch.work_array(event, seed_x_array);
-    Real* total_threshold = batch.work_array(event, seed_y_array);
-    Real* taken = peaks.height;
-    for (int peak = threads.rank(); peak < peaks.count; peak += threads.size()) {
-      sharp_threshold[peak] = sharp_energy;
-      total_threshold[peak] = isolated_floor;
+    int pairs = 0;
+    for (int layer = 0; layer < batch.events.layers; ++layer) {
+      layers_hit += batch.start(slab, layer + 1) > batch.start(slab, layer) ? 1 : 0;
+      const Layer<Real>& plane = batch.layers(layer);
+      if (late && plane.fine) continue;
+      Real height = smooth_energy(at, layer, plane.fine ? sigma : Real(coarse_smoothing) * plane.pad, pairs);
+      if (!plane.fine) coarse += height;
+      if (plane.fine && heights(i) <= sharp_energy) height *= shower_weight(at, layer, height);
+      evidence += height;
+      best_layer = Kokkos::max(best_layer, height);
     }
-    int photons = 0;
-    for (; known_photons == 0 || photons < known_photons; ++photons) {
-      Best<Real> best;
-      for (int peak = threads.rank(); peak < peaks.count; peak += threads.size()) {
-        if (peaks.fine_height[peak] == 0) continue;
-        const Real ratio = Kokkos::max(peaks.fine_height[peak] / sharp_threshold[peak],
-                                       peaks.total_height[peak] / total_threshold[peak]);
-        if (ratio > 1 || known_photons > 0) best.offer(ratio > 1 ? peaks.fine_height[peak] : ratio - 1, peak);
-      }
-      const int next = best.over(threads).item;
-      if (next < 0) break;
-      const Real height = peaks.fine_height[next];
-      threads.sync();
-      for (int peak = threads.rank(); peak < peaks.count; peak += threads.size()) {
-        const Real dx = peaks.x[peak] - peaks.x[next];
-        const Real dy = peaks.y[peak] - peaks.y[next];
-        const Real distance = dx * dx + dy * dy;
-        if (peak == next) {
-          peaks.fine_height[peak] = 0;
-          taken[photons] = static_cast<Real>(peak);
-          continue;
-        }
-        sharp_threshold[peak] += sharp_tail * height / distance;
-        total_threshold[peak] += distance < isolation * isolation
-                                     ? Real(1e30)
-                                     : isolated_tail * peaks.total_height[next] / distance;
-      }
-    }
-    threads.sync();
-    for (int photon = threads.rank(); photon < photons; photon += threads.size()) {
-      const int peak = static_cast<int>(taken[photon]);
-      batch.work_array(event, seed_x_array)[photon] = peaks.x[peak];
-      batch.work_array(event, seed_y_array)[photon] = peaks.y[peak];
-    }
-    return photons;
-  }
-
-  KOKKOS_FUNCTION void operator()(const Team& team, double& pairs) const {
-    const TeamThreads threads{team};
-    const std::int64_t event = team.league_rank();
-    const Peaks peaks = list_peaks(threads, event, pairs);
-    threads.sync();
-    const int photons = choose_photons(threads, event, peaks);
-    if (threads.rank() == 0) batch.seed_counts(event) = photons;
+    const Real tail_share =
+        evidence > 0 ? (coarse + Real(fine_tail_share) * (evidence - coarse)) / evidence : 1;
+    // A shower has a maximum. The tracks of a few muons add up to as much, but leave the same in every layer.
+    if (best_layer < Real(least_maximum) * isolated_energy) evidence = best_layer;
+    const Real share = late ? Real(late_discount) : 1;
+    // A late shower ranks behind every peak of the fine layers.
+    return {batch.hit_range.first + i,
+            at.x,
+            at.y,
+            late ? Real(1e-9) * coarse : heights(i),
+            heights(i) + share * coarse,
+            share * evidence,
+            tail_share,
+            isolated_energy * Kokkos::sqrt(static_cast<Real>(layers_hit))};
   }
 };
+
+Vector<std::int64_t> select_marked(const ExecSpace& exec, const Vector<std::uint8_t>& marks) {
+  return select_indices<std::int64_t>(
+      exec, "miniclust::calorimeter::select_marked", marks.size(),
+      KOKKOS_LAMBDA(std::int64_t i) { return marks(i) != 0; });
+}
+
+/// As select_indices, but `keep` is called only once for each i.
+template <class Keep>
+Vector<std::int64_t> select_once(const ExecSpace& exec, const char* label, std::int64_t count,
+                                 const Keep& keep) {
+  return select_marked(exec, tabulate<std::uint8_t>(exec, label, count, keep));
+}
 
 }  // namespace
 
 template <class Real>
-FinderSummary find_peaks(const ExecSpace& exec, const Batch<Real>& batch, const Geometry& geometry,
-                         const CalorimeterParams& params) {
-  const auto real = [](double value) { return static_cast<Real>(value); };
-  const PeakParams& peaks = params.peaks;
-  double pairs = 0;
+Vector<Peak<Real>> list_peaks(const ExecSpace& exec, const Batch<Real>& batch, const Geometry& geometry,
+                              const CalorimeterParams& params, double& flops) {
+  const std::int64_t padded = batch.hit_range.count + Events<Real>::padding;
+  const PeakFinder<Real> finder{batch,
+                                static_cast<Real>(params.peaks.smoothing * geometry.fine_pad()),
+                                least_finder_energy<Real>(geometry, params),
+                                static_cast<Real>(geometry.mip),
+                                static_cast<Real>(params.peaks.sharp_energy * geometry.mip),
+                                static_cast<Real>(params.peaks.isolated_energy * geometry.mip),
+                                static_cast<Real>(params.peaks.isolation),
+                                params.min_cells,
+                                make_vector<Real>(exec, "miniclust::calorimeter::heights", padded),
+                                make_vector<Real>(exec, "miniclust::calorimeter::euler_terms", padded)};
+  const auto maxima = select_once(
+      exec, "miniclust::calorimeter::local_maxima", padded,
+      KOKKOS_LAMBDA(std::int64_t i) { return finder.is_local_maximum(i); });
+  std::int64_t pairs = 0;
   Kokkos::parallel_reduce(
-      "miniclust::calorimeter::find_peaks", team_per_event(exec, batch.events.count),
-      PeakFinder<Real>{batch, real(peaks.smoothing * geometry.fine_pad()),
-                       real(params.mip_cut * geometry.mip), real(peaks.sharp_energy * geometry.mip),
-                       real(peaks.sharp_tail), real(peaks.isolated_energy * geometry.mip),
-                       real(peaks.isolated_tail), real(peaks.isolation), params.min_cells,
-                       params.photons.value_or(0)},
-      pairs);
+      "miniclust::calorimeter::smooth_hits", range(exec, maxima.size()),
+      KOKKOS_LAMBDA(std::int64_t i, std::int64_t& sum) { sum += finder.measure_height(maxima(i)); }, pairs);
   // A distance, an exponential and a sum for each pair of hits under the Gaussian.
-  return {9 * pairs, 0};
+  flops += 9 * static_cast<double>(pairs);
+  // With a known count, a peak that does not stand out may still be needed.
+  const bool keep_all = params.photons.has_value();
+  const auto tops = select_once(
+      exec, "miniclust::calorimeter::select_peaks", maxima.size(), KOKKOS_LAMBDA(std::int64_t i) {
+        return (keep_all || !finder.is_shadowed(maxima(i))) && finder.is_peak(maxima(i));
+      });
+  return tabulate<Peak<Real>>(
+      exec, "miniclust::calorimeter::describe_peaks", tops.size(),
+      KOKKOS_LAMBDA(std::int64_t i) { return finder.describe(maxima(tops(i))); });
 }
 
-MINICLUST_INSTANTIATE(find_peaks);
+MINICLUST_INSTANTIATE(list_peaks);
 
 }  // namespace miniclust

@@ -11,6 +11,7 @@ namespace miniclust {
 namespace {
 
 constexpr std::int64_t unfinished_count = -1;
+constexpr const char* backgrounds_name = "photons.layer_backgrounds";
 
 bool is_unfinished(std::int64_t count) { return count == unfinished_count; }
 
@@ -21,6 +22,7 @@ void for_each_array(const Visit& visit, const All&... photons) {
   visit("photons.y", photons.y...);
   visit("photons.deposit", photons.deposit...);
   visit("photons.layer_deposits", photons.layer_deposits...);
+  visit(backgrounds_name, photons.layer_backgrounds...);
   visit("photons.track_x", photons.track_x...);
   visit("photons.track_y", photons.track_y...);
 }
@@ -38,8 +40,14 @@ template <class Real>
 EventProgress<Real>::EventProgress(const Context& context, std::int64_t events, std::size_t layers,
                                    std::size_t fine_layers)
     : context_(context), layers_(layers), fine_layers_(fine_layers), counts_(events, unfinished_count) {
-  if (const Snapshot* snapshot = context.observer->restored_checkpoint())
+  const Snapshot* snapshot = context.observer->restored_checkpoint();
+  if (snapshot == nullptr) return;
+  // Photons that took every hit, however far, must not be mixed with those that have a background.
+  if (snapshot->rows.contains(backgrounds_name))
     context.comm.share_input_errors([&] { restore(*snapshot); });
+  else
+    context.observer->note(
+        "the checkpoint's photons have no fitted background, so its events are reconstructed again");
 }
 
 template <class Real>
@@ -64,8 +72,12 @@ Photons<Real> EventProgress<Real>::joined() const {
   std::vector<std::int64_t> offsets{0};
   for (const std::int64_t count : counts_)
     offsets.push_back(offsets.back() + (is_unfinished(count) ? 0 : count));
-  Photons<Real> all = make_photons<Real>(context_.exec, offsets.back(), layers_, fine_layers_);
-  all.offsets = to_device(context_.exec, "miniclust::calorimeter::offsets", offsets);
+  const Photons<Real> all =
+      make_photons(context_.exec,
+                   make_face_points<Real>(
+                       context_.exec, to_device(context_.exec, "miniclust::calorimeter::offsets", offsets),
+                       offsets.back()),
+                   layers_, fine_layers_);
   for (const auto& [first, piece] : pieces_) {
     const std::int64_t place = offsets[first];
     for_each_array(
@@ -99,7 +111,8 @@ void EventProgress<Real>::restore(const Snapshot& snapshot) {
        (first = std::find_if_not(first, counts_.end(), is_unfinished)) != counts_.end();) {
     const auto end = std::find_if(first, counts_.end(), is_unfinished);
     const std::size_t photons = std::accumulate(first, end, std::int64_t{0});
-    const Photons<Real> piece = make_photons<Real>(context_.exec, photons, layers_, fine_layers_);
+    const Photons<Real> piece = make_photons(
+        context_.exec, make_face_points<Real>(context_.exec, {}, photons), layers_, fine_layers_);
     for_each_array(
         [&](const char* name, const auto& values) {
           const std::size_t row_bytes = values.extent(1) * sizeof(Real);

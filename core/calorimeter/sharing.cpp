@@ -1,7 +1,38 @@
-#include "core/calorimeter/batch.hpp"
+#include "core/calorimeter/mixture.hpp"
+#include "core/calorimeter/photons.hpp"
+#include "core/portable/atomics.hpp"
 
-#include "core/portable/power.hpp"
-#include "core/portable/select.hpp"
+namespace miniclust::detail {
+
+/// What one step gathers from a photon's hits in a layer.
+template <class Real>
+struct ShareSums {
+  Real deposit = 0;
+  Real background = 0;
+  Real weight = 0;  ///< Behind the shower's centre.
+  Real shift_x = 0;
+  Real shift_y = 0;
+  int hits = 0;
+
+  KOKKOS_FUNCTION ShareSums& operator+=(const ShareSums& other) {
+    deposit += other.deposit;
+    background += other.background;
+    weight += other.weight;
+    shift_x += other.shift_x;
+    shift_y += other.shift_y;
+    hits += other.hits;
+    return *this;
+  }
+};
+
+}  // namespace miniclust::detail
+
+namespace Kokkos {
+template <class Real>
+struct reduction_identity<miniclust::detail::ShareSums<Real>> {
+  KOKKOS_FUNCTION static miniclust::detail::ShareSums<Real> sum() { return {}; }
+};
+}  // namespace Kokkos
 
 namespace miniclust {
 namespace {
@@ -9,169 +40,207 @@ namespace {
 /// A shower's centre is a mean over its share of the hits, weighed by 1 / (r^2 + R^2)^2 with R this many
 /// fine pads: the core fixes it, not the far hits, which fluctuate.
 constexpr double centering_radius = 2.5;
-/// A layer is done when no photon's share of it changes by more than this in a step.
-constexpr double settled_change = 1e-3;
+/// A photon stays where it is if a step would move it by less than this share of that radius.
+constexpr double settled_move = 1e-2;
+/// A deposit of n MIPs fluctuates by at least sqrt(n). It has settled if a step changes it by less than this
+/// share of that.
+constexpr double settled_change = 0.1;
+/// The background starts at this share of the photon's deposit.
+constexpr double first_background = 0.1;
 
+/// A photon's fit models the photons within this many reaches. Of those further away it sees only a faint and
+/// nearly flat tail, which counts as background.
+constexpr double fit_neighbor_reaches = 1.4;
+
+/// A photon in one layer, after a step.
 template <class Real>
-struct Sharing {
-  Batch<Real> batch;
+struct LayerFit {
+  Real deposit;
+  Real background;
+  float pairs;  ///< Of a hit and a photon, over all steps so far.
+  int changed;  ///< Whether it, and so its neighbours, need another step.
+};
+
+/// One step for some of the layers. It reads only `before`, so all photons and layers can take it at once.
+template <class Real>
+struct SharingStep {
+  Mixture<Real> mixture;
   Photons<Real> photons;
-  Matrix<Real> track_weights;  ///< (photons, fine layers) The weight behind each track point.
+  Vector<const int> layers;
+  Matrix<LayerFit<Real>> before;  ///< (photons, those layers)
+  Matrix<LayerFit<Real>> after;
+  Matrix<Real> track_weights;  ///< (photons, fine layers)
+  Vector<int> last_change;     ///< (1) The last step after which another was needed.
   Real centering;              ///< Squared, in cm.
   Real mip;
-  int steps;
-  bool moves_photons;
+  bool fine;
+  int step;
 
-  /// One step on one layer; with `Fine`, it also sets the track points of column `fine`. Returns whether the
-  /// shares have settled. A thread comes back only to its own hits.
-  template <bool Fine>
-  KOKKOS_FUNCTION bool share_layer(const TeamThreads& threads, std::int64_t event, int layer, int fine,
-                                   double& pairs) const {
-    constexpr int width = pack_width<Real>;
-    const LayerHits<Real> hits = batch.hits(event, layer);
-    const Layer<Real> plane = batch.layers(layer);
-    const std::int64_t first = photons.offsets(event);
-    const std::int64_t end = photons.offsets(event + 1);
-    Real* ratio = batch.work_array(event, first_free_array);  // A hit's energy over the model's.
-    for (int i = threads.rank() * width; i < hits.count; i += threads.size() * width) {
-      Pack<Real> model(Kokkos::Experimental::norm_min_v<Real> * Real(1e10));
-      for (std::int64_t k = first; k < end; ++k)
-        model =
-            Kokkos::fma(Pack<Real>(photons.layer_deposits(k, layer)),
-                        plane.profile(load_pack(hits.x + i) - Pack<Real>(photons.x(k) * plane.magnification),
-                                      load_pack(hits.y + i) - Pack<Real>(photons.y(k) * plane.magnification)),
-                        model);
-      store_pack<Real>(first_lanes<Real>(load_pack(hits.energy + i), hits.count - i) / model, ratio + i);
-    }
-    Real total = 0;
-    Real change = 0;
-    for (std::int64_t k = first; k < end; ++k) {
-      const Real before = photons.layer_deposits(k, layer);
-      const Real x = photons.x(k) * plane.magnification;
-      const Real y = photons.y(k) * plane.magnification;
-      Pack<Real> deposit(Real{0});
-      [[maybe_unused]] Pack<Real> weight(Real{0});
-      [[maybe_unused]] Pack<Real> shift_x(Real{0});
-      [[maybe_unused]] Pack<Real> shift_y(Real{0});
-      for (int i = threads.rank() * width; i < hits.count; i += threads.size() * width) {
-        const Pack<Real> dx = load_pack(hits.x + i) - Pack<Real>(x);
-        const Pack<Real> dy = load_pack(hits.y + i) - Pack<Real>(y);
-        const Pack<Real> share = Pack<Real>(before) * plane.profile(dx, dy) * load_pack(ratio + i);
-        deposit = deposit + share;
-        if constexpr (Fine) {
-          const Pack<Real> wide = Kokkos::fma(dx, dx, Kokkos::fma(dy, dy, Pack<Real>(centering)));
-          const Pack<Real> own = share / (wide * wide);
-          weight = weight + own;
-          shift_x = Kokkos::fma(own, dx, shift_x);
-          shift_y = Kokkos::fma(own, dy, shift_y);
-        }
-      }
-      const Real after = threads.sum(sum_lanes<Real>(deposit));
-      total += after;
-      change = Kokkos::max(change, Kokkos::abs(after - before));
-      threads.sync();
-      if (threads.rank() == 0) photons.layer_deposits(k, layer) = after;
-      if constexpr (Fine) {
-        const Real sum = threads.sum(sum_lanes<Real>(weight));
-        const Real sum_x = threads.sum(sum_lanes<Real>(shift_x));
-        const Real sum_y = threads.sum(sum_lanes<Real>(shift_y));
-        if (threads.rank() == 0) {
-          track_weights(k, fine) = sum;
-          photons.track_x(k, fine) = x + (sum > 0 ? sum_x / sum : 0);
-          photons.track_y(k, fine) = y + (sum > 0 ? sum_y / sum : 0);
-        }
-      }
-    }
-    threads.sync();
-    if (threads.rank() == 0) pairs += static_cast<double>(hits.count * (end - first));
-    return change <= Real(settled_change) * total;
+  [[nodiscard]] KOKKOS_FUNCTION detail::ShareSums<Real> gather(std::int64_t k, int column, int lane) const {
+    const Pack<Real> zero(Real{0});
+    Pack<Real> deposit = zero;
+    Pack<Real> background = zero;
+    Pack<Real> weight = zero;
+    Pack<Real> shift_x = zero;
+    Pack<Real> shift_y = zero;
+    int count = 0;
+    mixture.for_each_hit(
+        k, layers(column), lane, [&](std::int64_t j) { return before(j, column).deposit; },
+        before(k, column).background,
+        [&](const HitPack<Real>& hits, const typename Mixture<Real>::Terms& terms) {
+          const Pack<Real> ratio = hits.energy / terms.all;
+          deposit = Kokkos::fma(terms.own, ratio, deposit);
+          background = Kokkos::fma(terms.background, ratio, background);
+          count += Kokkos::popcount(lane_bits(hits.inside > zero));
+          if (!fine) return;
+          const Pack<Real> wide = hits.squared_distance + Pack<Real>(centering);
+          const Pack<Real> pull = greater(terms.own * ratio, zero) / (wide * wide);
+          weight = weight + pull;
+          shift_x = Kokkos::fma(pull, hits.dx, shift_x);
+          shift_y = Kokkos::fma(pull, hits.dy, shift_y);
+        });
+    if (!fine) return {sum_lanes<Real>(deposit), sum_lanes<Real>(background), 0, 0, 0, count};
+    return {sum_lanes<Real>(deposit), sum_lanes<Real>(background), sum_lanes<Real>(weight),
+            sum_lanes<Real>(shift_x), sum_lanes<Real>(shift_y),    count};
   }
 
-  /// Fits the line from the vertex to a photon's track points. Returns how far it moved, squared.
-  KOKKOS_FUNCTION Real center_photon(std::int64_t k) const {
+  KOKKOS_FUNCTION void store(std::int64_t k, int column, const detail::ShareSums<Real>& sums) const {
+    const LayerFit<Real> old = before(k, column);
+    const Real deposit = Kokkos::max(sums.deposit, Real{0});
+    const bool changed = sums.hits > 0 && Kokkos::abs(deposit - old.deposit) >
+                                              Real(settled_change) * Kokkos::sqrt(mip * (deposit + mip));
+    const std::int64_t neighbors = mixture.neighbors.starts(k + 1) - mixture.neighbors.starts(k);
+    after(k, column) = {deposit, Kokkos::max(sums.background, Real{0}),
+                        old.pairs + static_cast<float>(sums.hits * neighbors), changed ? 1 : 0};
+    if (changed) raise_atomically(last_change(0), step);
+    if (!fine) return;
+    const Real magnification = mixture.batch.layers(layers(column)).magnification;
+    track_weights(k, column) = sums.weight;
+    photons.track_x(k, column) =
+        photons.x(k) * magnification + (sums.weight > 0 ? sums.shift_x / sums.weight : 0);
+    photons.track_y(k, column) =
+        photons.y(k) * magnification + (sums.weight > 0 ? sums.shift_y / sums.weight : 0);
+  }
+
+  KOKKOS_FUNCTION void operator()(const Team& team, std::int64_t k, int column) const {
+    int needed = 0;
+    for (std::int64_t entry = mixture.neighbors.starts(k); entry < mixture.neighbors.starts(k + 1); ++entry)
+      needed |= before(mixture.neighbors.items(entry), column).changed;
+    if (needed == 0) {
+      Kokkos::single(Kokkos::PerThread(team), [&] { after(k, column) = before(k, column); });
+      return;
+    }
+    detail::ShareSums<Real> sums;
+    Kokkos::parallel_reduce(
+        Kokkos::ThreadVectorRange(team, int{photon_lanes}),
+        [&](int lane, detail::ShareSums<Real>& sum) { sum += gather(k, column, lane); },
+        Kokkos::Sum<detail::ShareSums<Real>>(sums));
+    Kokkos::single(Kokkos::PerThread(team), [&] { store(k, column, sums); });
+  }
+
+  /// Fits the line from the vertex to a photon's track points.
+  KOKKOS_FUNCTION void center_photon(std::int64_t k) const {
     // One MIP holds the photon where it is, in case the fine layers have only other showers' stray hits.
     Real weight = mip / (centering * centering);
     Real dx = 0;
     Real dy = 0;
-    for (int fine = 0; fine < batch.fine_layers.extent_int(0); ++fine) {
-      const Real shrink = 1 / batch.layers(batch.fine_layers(fine)).magnification;
-      weight += track_weights(k, fine);
-      dx += track_weights(k, fine) * (photons.track_x(k, fine) * shrink - photons.x(k));
-      dy += track_weights(k, fine) * (photons.track_y(k, fine) * shrink - photons.y(k));
+    for (int column = 0; column < layers.extent_int(0); ++column) {
+      const Real shrink = 1 / mixture.batch.layers(layers(column)).magnification;
+      weight += track_weights(k, column);
+      dx += track_weights(k, column) * (photons.track_x(k, column) * shrink - photons.x(k));
+      dy += track_weights(k, column) * (photons.track_y(k, column) * shrink - photons.y(k));
     }
-    photons.x(k) += dx / weight;
-    photons.y(k) += dy / weight;
-    return (dx / weight) * (dx / weight) + (dy / weight) * (dy / weight);
+    dx /= weight;
+    dy /= weight;
+    if (dx * dx + dy * dy < Real(settled_move * settled_move) * centering) return;
+    photons.x(k) += dx;
+    photons.y(k) += dy;
+    for (int column = 0; column < layers.extent_int(0); ++column) after(k, column).changed = 1;
+    raise_atomically(last_change(0), step);
   }
 
-  KOKKOS_FUNCTION void operator()(const Team& team, double& pairs) const {
-    const TeamThreads threads{team};
-    const std::int64_t event = team.league_rank();
-    const std::int64_t first = photons.offsets(event);
-    const std::int64_t end = photons.offsets(event + 1);
-    if (first == end) return;
-    const int layers = batch.events.layers;
-    const int fine_layers = batch.fine_layers.extent_int(0);
-    for (std::int64_t k = first + threads.rank(); k < end; k += threads.size()) {
-      photons.x(k) = batch.work_array(event, seed_x_array)[k - first];
-      photons.y(k) = batch.work_array(event, seed_y_array)[k - first];
-      for (int fine = 0; fine < fine_layers; ++fine) photons.layer_deposits(k, batch.fine_layers(fine)) = 1;
-    }
-    threads.sync();
+  /// A coarse layer may not resolve the showers, so its deposits start from those of the fine layers.
+  KOKKOS_FUNCTION void start(std::int64_t k) const {
+    Real deposit = 10 * mip;
+    if (!fine) deposit += photons.deposit(k);
+    for (int column = 0; column < layers.extent_int(0); ++column)
+      after(k, column) = {deposit, Real(first_background) * deposit, 0, 1};
+  }
 
-    for (int step = 0; step < steps; ++step) {
-      bool settled = true;
-      for (int fine = 0; fine < fine_layers; ++fine)
-        settled = share_layer<true>(threads, event, batch.fine_layers(fine), fine, pairs) && settled;
-      Real moved = 0;
-      for (std::int64_t k = first + threads.rank(); k < end && moves_photons; k += threads.size())
-        moved = Kokkos::max(moved, center_photon(k));
-      threads.sync();
-      if (threads.max(moved) < Real(1e-4) * centering && settled) break;
+  /// Moves the fits into `photons`, and returns the pairs that they took.
+  KOKKOS_FUNCTION double finish(std::int64_t k) const {
+    Real deposit = fine ? 0 : photons.deposit(k);
+    double pairs = 0;
+    for (int column = 0; column < layers.extent_int(0); ++column) {
+      const LayerFit<Real> fit = after(k, column);
+      photons.layer_deposits(k, layers(column)) = fit.deposit;
+      photons.layer_backgrounds(k, layers(column)) = fit.background;
+      deposit += fit.deposit;
+      pairs += fit.pairs;
+      if (!fine) continue;
+      photons.track_x(k, column) += mixture.batch.layers(layers(column)).shift_x;
+      photons.track_y(k, column) += mixture.batch.layers(layers(column)).shift_y;
     }
-
-    // A coarse layer may not resolve the showers, so its shares start from those of the fine layers.
-    for (std::int64_t k = first + threads.rank(); k < end; k += threads.size()) {
-      Real seen = 10 * mip;
-      for (int fine = 0; fine < fine_layers; ++fine)
-        seen += photons.layer_deposits(k, batch.fine_layers(fine));
-      for (int layer = 0; layer < layers; ++layer)
-        if (!batch.layers(layer).fine)
-          photons.layer_deposits(k, layer) = batch.hits(event, layer).count > 0 ? seen : 0;
-    }
-    threads.sync();
-    for (int layer = 0; layer < layers; ++layer) {
-      if (batch.layers(layer).fine || batch.hits(event, layer).count == 0) continue;
-      for (int step = 0; step < steps && !share_layer<false>(threads, event, layer, 0, pairs);) ++step;
-    }
-
-    for (std::int64_t k = first + threads.rank(); k < end; k += threads.size()) {
-      Real deposit = 0;
-      for (int layer = 0; layer < layers; ++layer) deposit += photons.layer_deposits(k, layer);
-      photons.deposit(k) = deposit;
-    }
+    photons.deposit(k) = deposit;
+    return pairs;
   }
 };
+
+/// Takes steps until all photons have settled in `work.layers`. A step leaves a settled photon as it is, so
+/// none depends on the other events of its batch. Returns the pairs of a hit and a photon that it took.
+template <class Real>
+double fit_layers(const ExecSpace& exec, SharingStep<Real> work, int steps, bool center) {
+  const std::int64_t count = work.photons.x.size();
+  const int columns = work.layers.extent_int(0);
+  if (count == 0 || columns == 0) return 0;
+  work.before = make_matrix<LayerFit<Real>>(exec, "miniclust::calorimeter::fits", count, columns);
+  work.after = make_matrix<LayerFit<Real>>(exec, "miniclust::calorimeter::fits", count, columns);
+  fill(exec, work.last_change, 0);
+  Kokkos::parallel_for(
+      "miniclust::calorimeter::start_sharing", range(exec, count),
+      KOKKOS_LAMBDA(std::int64_t k) { work.start(k); });
+  for (work.step = 1; work.step <= steps; ++work.step) {
+    std::swap(work.before, work.after);
+    for_each_photon_layer(exec, "miniclust::calorimeter::share_energy", count, columns, work);
+    if (center)
+      Kokkos::parallel_for(
+          "miniclust::calorimeter::center_photons", range(exec, count),
+          KOKKOS_LAMBDA(std::int64_t k) { work.center_photon(k); });
+    if (to_host(exec, work.last_change)[0] < work.step) break;
+  }
+  double pairs = 0;
+  Kokkos::parallel_reduce(
+      "miniclust::calorimeter::finish_sharing", range(exec, count),
+      KOKKOS_LAMBDA(std::int64_t k, double& sum) { sum += work.finish(k); }, pairs);
+  return pairs;
+}
 
 }  // namespace
 
 template <class Real>
-Photons<Real> share_energy(const ExecSpace& exec, const Batch<Real>& batch, const Geometry& geometry,
-                           const CalorimeterParams& params, double& flops) {
-  const std::int64_t count = exclusive_sum(exec, batch.seed_counts);
+Photons<Real> share_energy(const ExecSpace& exec, const Batch<Real>& batch, const FacePoints<Real>& seeds,
+                           const Geometry& geometry, const CalorimeterParams& params, bool center,
+                           double& flops) {
   const std::size_t fine = geometry.fine_layers.size();
-  Photons<Real> photons = make_photons<Real>(exec, count, geometry.layers(), fine);
-  photons.offsets = batch.seed_counts;
-  const auto track_weights = make_matrix<Real>(exec, "miniclust::calorimeter::track_weights", count, fine);
+  const Photons<Real> photons = make_photons(exec, seeds, geometry.layers(), fine);
   const double centering = centering_radius * geometry.fine_pad();
-  double pairs = 0;
-  Kokkos::parallel_reduce(
-      "miniclust::calorimeter::share_energy", team_per_event(exec, batch.events.count),
-      Sharing<Real>{batch, photons, track_weights, static_cast<Real>(centering * centering),
-                    static_cast<Real>(geometry.mip), params.sharing_steps, params.finder == Finder::peaks},
-      pairs);
-  // A step evaluates the profile twice for each hit and photon.
-  flops = pairs * (2 * ShowerProfile<Real>::flops + 10);
+  SharingStep<Real> work{
+      make_mixture(exec, batch, seeds, sharing_reach(params, geometry), fit_neighbor_reaches),
+      photons,
+      batch.fine_layers,
+      {},
+      {},
+      make_matrix<Real>(exec, "miniclust::calorimeter::track_weights", seeds.x.size(), fine),
+      make_vector<int>(exec, "miniclust::calorimeter::last_change", 1),
+      static_cast<Real>(centering * centering),
+      static_cast<Real>(geometry.mip),
+      true,
+      0};
+  double pairs = fit_layers(exec, work, params.sharing_steps, center);
+  work.layers = batch.coarse_layers;
+  work.fine = false;
+  pairs += fit_layers(exec, work, params.sharing_steps, false);
+  flops += pairs * (ShowerProfile<Real>::flops + 8);
   return photons;
 }
 

@@ -1,5 +1,6 @@
-#include "core/calorimeter/batch.hpp"
+#include "core/calorimeter/photons.hpp"
 #include "core/fuzzy/dynamic_search.hpp"
+#include "core/portable/threads.hpp"
 
 namespace miniclust {
 namespace {
@@ -8,14 +9,19 @@ namespace {
 constexpr int coordinates = 3;
 constexpr int scratch_level = on_gpu ? 0 : 1;
 
+using EventTeams = Kokkos::TeamPolicy<ExecSpace, Kokkos::Schedule<Kokkos::Dynamic>>;
+
 enum TrackArray : std::uint8_t {
-  track_energy_array = first_free_array,
+  track_x_array,
+  track_y_array,
+  track_energy_array,
   track_layers_array,
   track_last_layer_array,
   coordinate_arrays,
   weight_array = coordinate_arrays + coordinates,
   hit_energy_array
 };
+static_assert(hit_energy_array + 1 == track_work_arrays);
 
 /// One cluster of a layer, by the pads that are nearest to its centre.
 template <class Real>
@@ -48,6 +54,21 @@ struct TrackFinder {
   int min_cells;
   int known_photons;  ///< Or 0.
   int tile;
+  /// Each event has work arrays with a place for each of its hits. They are in device memory, not in scratch,
+  /// so that no event is too large; a usual one stays in the cache.
+  Vector<Real> arrays;
+  Vector<std::int64_t> counts;  ///< (events + 1) Of each event's photons.
+
+  /// It allows for a pack at the last hit.
+  [[nodiscard]] KOKKOS_FUNCTION int work_length(std::int64_t event) const {
+    return static_cast<int>(batch.start(batch.first_slab(event + 1)) - batch.start(batch.first_slab(event))) +
+           Events<Real>::padding;
+  }
+  [[nodiscard]] KOKKOS_FUNCTION Real* work_array(std::int64_t event, TrackArray array) const {
+    const std::int64_t before =
+        batch.start(batch.first_slab(event)) - batch.hit_range.first + event * Events<Real>::padding;
+    return &arrays(before * track_work_arrays + std::int64_t{array} * work_length(event));
+  }
 
   /// One event's tracks, in work arrays.
   struct Tracks {
@@ -73,20 +94,25 @@ struct TrackFinder {
 
   /// Copies the hits above the cut to the work arrays of the coordinates, the weight and the energy.
   KOKKOS_FUNCTION PointColumns<Real> gather(const TeamThreads& threads, std::int64_t event, int layer) const {
-    const LayerHits<Real> hits = batch.hits(event, layer);
-    const int stride = batch.work_length(event);
-    Real* values = batch.work_array(event, coordinate_arrays);
+    const int stride = work_length(event);
+    Real* values = work_array(event, coordinate_arrays);
     const bool weighted = params.energy == EnergyRole::weight;
-    const int count = threads.compact(
-        hits.count, 0, [&](int i) { return hits.energy[i] >= cut && hits.energy[i] > 0; },
-        [&](int i, int place) {
-          const Real energy = hits.energy[i];
-          values[place] = hits.x[i];
-          values[stride + place] = hits.y[i];
-          values[2 * stride + place] = weighted ? 0 : energy;
-          values[3 * stride + place] = weighted ? energy * energy : 1;
-          values[4 * stride + place] = energy;
-        });
+    const Events<Real>& hits = batch.events;
+    int count = 0;
+    for (int slab = batch.first_slab(event); slab < batch.first_slab(event + 1); ++slab) {
+      const std::int64_t first = batch.start(slab, layer);
+      count = threads.compact(
+          static_cast<int>(batch.start(slab, layer + 1) - first), count,
+          [&](int i) { return hits.energy(first + i) >= cut; },
+          [&](int i, int place) {
+            const Real energy = hits.energy(first + i);
+            values[place] = hits.x(first + i);
+            values[stride + place] = hits.y(first + i);
+            values[2 * stride + place] = weighted ? 0 : energy;
+            values[3 * stride + place] = weighted ? energy * energy : 1;
+            values[4 * stride + place] = energy;
+          });
+    }
     for (int column = 0; column <= coordinates; ++column)
       for (int i = threads.rank(); i < pack_width<Real>; i += threads.size())
         values[column * stride + count + i] = 0;
@@ -114,7 +140,7 @@ struct TrackFinder {
     return best;
   }
 
-  /// Streams the hits through dFCM in readout order.
+  /// Streams the hits through dFCM in readout order, one slab after another.
   KOKKOS_FUNCTION int stream_hits(Fcm& fcm, Real* sets, const Real*& centers) const {
     DynamicState state;
     Search search(fcm, params, static_cast<Real>(params.tolerance), sets, params.max_clusters, state);
@@ -133,8 +159,8 @@ struct TrackFinder {
     const TeamThreads& threads = fcm.threads;
     const PointColumns<Real>& points = fcm.points;
     // The weights have served, so their array takes the labels.
-    Real* labels = batch.work_array(event, weight_array);
-    const Real* energies = batch.work_array(event, hit_energy_array);
+    Real* labels = work_array(event, weight_array);
+    const Real* energies = work_array(event, hit_energy_array);
     threads.sync();
     for (int i = threads.rank(); i < points.count; i += threads.size())
       labels[i] =
@@ -222,10 +248,9 @@ struct TrackFinder {
     const std::int64_t event = team.league_rank();
     Real* sets = work + work_values();
     auto* clusters = reinterpret_cast<Cluster<Real>*>(sets + set_values());
-    Tracks tracks{
-        batch.work_array(event, seed_x_array),           batch.work_array(event, seed_y_array),
-        batch.work_array(event, track_energy_array),     batch.work_array(event, track_layers_array),
-        batch.work_array(event, track_last_layer_array), 0};
+    Tracks tracks{work_array(event, track_x_array),          work_array(event, track_y_array),
+                  work_array(event, track_energy_array),     work_array(event, track_layers_array),
+                  work_array(event, track_last_layer_array), 0};
     int layers_hit = 0;
     for (int fine = 0; fine < batch.fine_layers.extent_int(0); ++fine) {
       const int layer = batch.fine_layers(fine);
@@ -243,29 +268,34 @@ struct TrackFinder {
         if (known_photons == 0 && passed == params.max_clusters) saturated = 1;
       }
     }
-    if (threads.rank() == 0) batch.seed_counts(event) = choose_photons(tracks, layers_hit);
+    if (threads.rank() == 0) counts(event) = choose_photons(tracks, layers_hit);
   }
 };
 
 }  // namespace
 
 template <class Real>
-FinderSummary find_tracks(const ExecSpace& exec, const Batch<Real>& batch, const Geometry& geometry,
-                          const CalorimeterParams& params) {
+Seeds<Real> find_tracks(const ExecSpace& exec, const Batch<Real>& batch, const Geometry& geometry,
+                        const CalorimeterParams& params) {
   LayerClusterParams fuzzy = params.fuzzy;
   if (params.photons) fuzzy.min_clusters = fuzzy.max_clusters = std::max(2, *params.photons);
-  const TrackFinder<Real> finder{batch,
-                                 fuzzy,
-                                 params.finder == Finder::dfcm,
-                                 static_cast<Real>(params.mip_cut * geometry.mip),
-                                 static_cast<Real>(fuzzy.min_energy * geometry.mip),
-                                 params.min_cells,
-                                 params.photons.value_or(0),
-                                 on_gpu ? TeamThreads::launch_size() : 256};
+  const std::int64_t events = batch.event_range.count;
+  const TrackFinder<Real> finder{
+      batch,
+      fuzzy,
+      params.finder == Finder::dfcm,
+      least_finder_energy<Real>(geometry, params),
+      static_cast<Real>(fuzzy.min_energy * geometry.mip),
+      params.min_cells,
+      params.photons.value_or(0),
+      on_gpu ? TeamThreads::launch_size() : 256,
+      make_vector<Real>(exec, "miniclust::calorimeter::work",
+                        (batch.hit_range.count + events * Events<Real>::padding) * track_work_arrays),
+      make_filled<std::int64_t>(exec, "miniclust::calorimeter::offsets", events + 1, 0)};
   const auto totals = make_filled(exec, "miniclust::calorimeter::totals", 2, 0.0);
   Kokkos::parallel_for(
       "miniclust::calorimeter::find_tracks",
-      team_per_event(exec, batch.events.count)
+      EventTeams(exec, static_cast<int>(events), TeamThreads::launch_size())
           .set_scratch_size(scratch_level, Kokkos::PerTeam(finder.scratch_bytes())),
       KOKKOS_LAMBDA(const Team& team) {
         double flops = 0;
@@ -277,8 +307,17 @@ FinderSummary find_tracks(const ExecSpace& exec, const Batch<Real>& batch, const
         Kokkos::atomic_add(&totals(0), flops);
         if (saturated > 0) Kokkos::atomic_add(&totals(1), 1.0);
       });
+  const FacePoints<Real> points =
+      make_face_points<Real>(exec, finder.counts, exclusive_sum(exec, finder.counts));
+  Kokkos::parallel_for(
+      "miniclust::calorimeter::take_tracks", range(exec, events), KOKKOS_LAMBDA(std::int64_t event) {
+        for (std::int64_t k = points.offsets(event); k < points.offsets(event + 1); ++k) {
+          points.x(k) = finder.work_array(event, track_x_array)[k - points.offsets(event)];
+          points.y(k) = finder.work_array(event, track_y_array)[k - points.offsets(event)];
+        }
+      });
   const std::vector<double> host = to_host(exec, totals);
-  return {host[0], static_cast<std::int64_t>(host[1])};
+  return {points, host[0], static_cast<std::int64_t>(host[1])};
 }
 
 MINICLUST_INSTANTIATE(find_tracks);

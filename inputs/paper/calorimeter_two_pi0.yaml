@@ -3,6 +3,7 @@ method: calorimeter
 input:
   file: ../calorimeter/two_pi0.h5
 calorimeter:
+  pairing: nearest_mass  # Every photon is known to come from a pi0.
   calibration: ../calorimeter/photons.h5
 output:
   file: calorimeter_two_pi0.h5

@@ -40,6 +40,14 @@ GlobalId put_offsets(const Context& context, Job& job, const std::string& name,
   return starts.back();
 }
 
+/// What a reader needs to turn photons into directions, and to lay the input's hits over them.
+void put_frame(Job& job, const Geometry& geometry, const HitUnits& units) {
+  job.result.set_attribute("front_face_z_cm", geometry.front_face_z);
+  job.result.set_attribute("vertex_cm", std::vector(geometry.vertex.begin(), geometry.vertex.end()));
+  job.result.set_attribute("input_unit_cm", units.x);
+  job.result.set_attribute("input_unit_mev", units.energy);
+}
+
 void put_calibration(Job& job, const Calibration& calibration) {
   std::vector<double> shapes;
   for (const LateralShape& shape : calibration.shapes)
@@ -60,8 +68,11 @@ void put_result(const Context& context, Job& job, const Reconstruction<Real>& re
   put_rows(context, job, "/photons/y", photons.y);
   put_rows(context, job, "/photons/deposit", photons.deposit);
   put_rows(context, job, "/photons/layer_deposits", photons.layer_deposits);
+  put_rows(context, job, "/photons/layer_backgrounds", photons.layer_backgrounds);
   put_rows(context, job, "/photons/track_x", photons.track_x);
   put_rows(context, job, "/photons/track_y", photons.track_y);
+  put_rows(context, job, "/hits/photon", result.hits.photon);
+  put_rows(context, job, "/hits/fraction", result.hits.fraction);
   if (!calibrated) return;
   put_rows(context, job, "/photons/energy", photons.energy);
   job.report.set("pairs", put_offsets(context, job, "/pairs/offsets", result.pairs.offsets));
@@ -121,12 +132,14 @@ void run_in(Job& job) {
   const Context context = make_context(job);
   const CalorimeterParams params = calorimeter_params(job.deck);
   const Geometry geometry = read_geometry(job.deck, job.input());
-  if (job.comm.rank() == 0) job.fingerprint += fingerprint_of(geometry);
+  const HitUnits units = read_hit_units(job.deck, "calorimeter.units", job.input(), geometry);
+  if (job.comm.rank() == 0) job.fingerprint += fingerprint_of(geometry, units);
+  put_frame(job, geometry, units);
   std::optional<Calibration> calibration;
   if (job.deck.has("calorimeter.calibration")) {
     const Stage stage(context, "calibrate");
     const InputFile file(job.comm, job.deck.text("calorimeter.calibration"));
-    calibration = read_calibration(job.deck, file, geometry);
+    calibration = read_calibration(job.deck, file, geometry, params);
     job.fingerprint += file.fingerprint();
     put_calibration(job, *calibration);
   }
@@ -135,7 +148,8 @@ void run_in(Job& job) {
     const Stage stage(context, "read");
     const std::vector<std::int64_t> offsets = read_event_offsets(job.input());
     job.report.set("events", offsets.size() - 1);
-    Hits hits = read_hits(job.input(), offsets, share_of_events(offsets, job.comm.rank(), job.comm.size()));
+    Hits hits =
+        read_hits(job.input(), offsets, share_of_events(offsets, job.comm.rank(), job.comm.size()), units);
     if (calibration) warn_of_missing_layers(job, hits, geometry);
     events = make_events<Real>(context, std::move(hits), geometry);
   }

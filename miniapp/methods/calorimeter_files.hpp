@@ -11,19 +11,33 @@ namespace miniclust::app {
 /// From the deck's calorimeter.geometry, and for what that leaves out, the file's root attributes.
 Geometry read_geometry(const Deck& deck, const InputFile& file);
 
-/// Attributes are not in a file's fingerprint, but a checkpoint depends on these.
-std::uint64_t fingerprint_of(const Geometry& geometry);
-
 /// The checked /events/offsets.
 std::vector<std::int64_t> read_event_offsets(const InputFile& file);
 
-/// This rank's `events`, of those that `offsets` lists.
-Hits read_hits(const InputFile& file, const std::vector<std::int64_t>& offsets, RowRange events);
+/// The units of a file's hits, in cm and MeV.
+struct HitUnits {
+  double x = 1;
+  double y = 1;
+  double energy = 1;
+};
+
+/// From the deck's `section`, and for what that leaves out, the datasets' attributes. Refuses units in which
+/// the first events plainly do not fit the geometry.
+HitUnits read_hit_units(const Deck& deck, const std::string& section, InputFile file,
+                        const Geometry& geometry);
+
+/// Attributes are not in a file's fingerprint, but a checkpoint depends on these.
+std::uint64_t fingerprint_of(const Geometry& geometry, const HitUnits& units);
+
+/// This rank's `events`, of those that `offsets` lists, in cm and MeV.
+Hits read_hits(const InputFile& file, const std::vector<std::int64_t>& offsets, RowRange events,
+               const HitUnits& units);
 
 /// Of all events.
 Truth read_true_photons(const InputFile& file);
 
 /// Fits the file of calorimeter.calibration, which must be of the same detector.
-Calibration read_calibration(const Deck& deck, const InputFile& file, const Geometry& geometry);
+Calibration read_calibration(const Deck& deck, const InputFile& file, const Geometry& geometry,
+                             const CalorimeterParams& params);
 
 }  // namespace miniclust::app

@@ -1,5 +1,6 @@
 #include "miniapp/methods/calorimeter_keys.hpp"
 
+#include "core/calorimeter/units.hpp"
 #include "miniapp/deck/common_keys.hpp"
 
 namespace miniclust::app {
@@ -8,15 +9,21 @@ std::vector<Key> calorimeter_keys() {
   const auto geometry = [](const std::string& name, const std::string& help) {
     return Key("calorimeter.geometry." + name, "", help + " Unset: the input's attribute.");
   };
+  const auto unit = [](const std::string& name, const std::string& subject, const auto& units,
+                       const char* usual) {
+    std::vector<std::string> names;
+    for (const Unit& choice : units) names.emplace_back(choice.name);
+    return Key("calorimeter." + name, "",
+               "Unit of " + subject + ". Unset: their attribute units, or " + usual + ".")
+        .words(names);
+  };
   return keys_of<CalorimeterParams>({
       Key("calorimeter.calibration", "",
           "Single photons of known energy. Unset: positions and deposits only.")
           .input_path(),
       Key("calorimeter.score", "true", "Compare the result with /truth, if the input has it.").boolean(),
-      geometry("front_face_z_cm", "Distance of the front face from the vertex.").above(0),
-      geometry("layer_z_cm", "Distance of each sensor from the vertex.")
-          .above(0)
-          .list(1, max_calorimeter_layers),
+      geometry("front_face_z_cm", "The z of the front face.").real(),
+      geometry("layer_z_cm", "The z of each layer's sensor.").real().list(1, max_calorimeter_layers),
       geometry("pad_size_cm", "Pad size of each layer, or one for all.")
           .above(0)
           .list(1, max_calorimeter_layers),
@@ -25,6 +32,17 @@ std::vector<Key> calorimeter_keys() {
           .integer(1, max_calorimeter_layers)
           .list(1, max_calorimeter_layers),
       geometry("mip_mev", "Deposit of a minimum ionising particle in a pad.").above(0),
+      geometry("vertex_cm", "The x, y and z that the photons come from; by default the origin.")
+          .real()
+          .list(3, 3),
+      geometry("threshold_mev",
+               "Weaker pads are dropped. One value for each layer, or one for all; by default none.")
+          .real()
+          .list(1, max_calorimeter_layers),
+      unit("units.length", "the input's /hits/x and /hits/y", length_units, "cm"),
+      unit("units.energy", "the input's energies in /hits", energy_units, "MeV"),
+      unit("calibration_units.length", "the calibration's /hits/x and /hits/y", length_units, "cm"),
+      unit("calibration_units.energy", "the calibration's energies in /hits", energy_units, "MeV"),
   });
 }
 

@@ -19,13 +19,14 @@ namespace {
 
 std::atomic<bool> stop_requested = false;
 
-/// The keys that decide the result. Files are left out, because their contents are compared.
+/// The keys that decide the saved state. Files are left out, because their contents are compared.
 std::string parameters_of(const Deck& deck) {
   std::vector<Entry> entries = deck.entries();
   const std::vector<std::string> paths = deck.input_paths();
   std::erase_if(entries, [&](const Entry& entry) {
-    for (const char* section : {"output", "checkpoint", "walltime", "memory_limit", "gpu_aware_mpi",
-                                "input.truth", "input.truth_column"})
+    for (const char* section :
+         {"output", "checkpoint", "walltime", "memory_limit", "gpu_aware_mpi", "input.truth",
+          "input.truth_column", "calorimeter.pairing", "calorimeter.max_mass"})
       if (is_within(entry.name, section)) return true;
     return std::ranges::count(paths, entry.values.front()) > 0;
   });

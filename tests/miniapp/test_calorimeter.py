@@ -5,23 +5,23 @@ import shutil
 import h5py
 import numpy as np
 import pytest
+from events import CALORIMETER, SAMPLE
 from harness import SOURCE, read, refusal, report, run
 
-SAMPLE = SOURCE / "inputs/calorimeter"
 REPORT = "output.report=report.json"
-CALORIMETER = ("run", "method=calorimeter", f"calorimeter.calibration={SAMPLE}/photons.h5")
 
 
-def test_photons_match_the_simulation_and_masses_their_four_vectors() -> None:
+@pytest.mark.parametrize(("reach", "contained"), [("auto", 0.95), (1000, 1)])
+def test_photons_match_the_simulation_and_masses_their_four_vectors(reach: object, contained: float) -> None:
     source = SAMPLE / "pi0.h5"
-    run(*CALORIMETER, f"input.file={source}", "calorimeter.photons=2")
+    run(*CALORIMETER, f"input.file={source}", "calorimeter.photons=2", f"calorimeter.reach={reach}")
     found = (read("photons/x") + 1j * read("photons/y")).reshape(-1, 2)
     true = (read("truth/x", source) + 1j * read("truth/y", source)).reshape(-1, 2)
     nearest = np.abs(found[:, :, None] - true[:, None, :]).argmin(axis=2)
     assert (nearest[:, 0] != nearest[:, 1]).all()
     assert np.median(np.abs(found - np.take_along_axis(true, nearest, 1))) < 0.03
     deposited = np.take_along_axis(read("truth/deposited", source).reshape(-1, 2), nearest, 1)
-    errors = np.abs(read("photons/deposit") / deposited.ravel() - 1)
+    errors = np.abs(read("photons/deposit") / (contained * deposited.ravel()) - 1)
     assert np.median(errors) < 0.03
     assert np.quantile(errors, 0.9) < 0.1  # From 100 GeV on, the two showers share their pads.
 
@@ -30,6 +30,11 @@ def test_photons_match_the_simulation_and_masses_their_four_vectors() -> None:
     momentum *= (energy / np.linalg.norm(momentum, axis=2))[:, :, None]
     mass = np.sqrt(energy.sum(axis=1) ** 2 - (momentum.sum(axis=1) ** 2).sum(axis=1))
     assert read("pairs/mass") == pytest.approx(mass, rel=1e-5)
+
+
+def test_counts_eight_photons() -> None:
+    run(*CALORIMETER[:2], f"input.file={SAMPLE}/eight_photons.h5")
+    assert np.mean(np.diff(read("photons/offsets")) == 8) >= 0.93
 
 
 def test_needs_no_truth_and_does_not_depend_on_ranks() -> None:
@@ -47,9 +52,11 @@ def test_needs_no_truth_and_does_not_depend_on_ranks() -> None:
         "pairs/offsets",
         "pairs/second",
         "pairs/mass",
+        "hits/photon",
+        "hits/fraction",
     ):
         assert np.array_equal(read(name), read(name, "first.h5"))
-    assert abs(np.median(read("pairs/mass")) - 135) < 5
+    assert np.sum(np.abs(read("pairs/mass") - 135) < 25) >= 2 * (len(read("pairs/offsets")) - 1)
 
 
 @pytest.mark.parametrize("ranks", [1, 3])
@@ -64,7 +71,9 @@ def test_names_the_broken_event(dataset: str, ranks: int) -> None:
 def photon_arrays(path: str) -> dict[str, object]:
     with h5py.File(path) as file:
         return {
-            f"{group}/{name}": file[group][name][()] for group in ("photons", "pairs") for name in file[group]
+            f"{group}/{name}": file[group][name][()]
+            for group in ("photons", "pairs", "hits")
+            for name in file[group]
         }
 
 
@@ -96,3 +105,12 @@ def test_refuses_a_checkpoint_of_other_data(change: str) -> None:
         else:
             file["hits/energy"][7] += 1
     assert "data differ" in refusal(*keys, "--resume")
+
+
+@pytest.mark.parametrize("pairing", [[], ["calorimeter.pairing=nearest_mass"]])
+def test_a_checkpoint_without_backgrounds_resumes_to_the_present_result(pairing: list[str]) -> None:
+    keys = [*CALORIMETER, f"input.file={SAMPLE}/pi0.h5", "calorimeter.batch_hits=1500", *pairing]
+    run(*keys, "output.file=unbroken.h5")
+    shutil.copyfile(SOURCE / "tests/miniapp/fixtures/v1/calorimeter.checkpoint", "result.h5.checkpoint")
+    assert "reconstructed again" in run(*keys, "--resume", ranks=2)
+    np.testing.assert_equal(photon_arrays("result.h5"), photon_arrays("unbroken.h5"))

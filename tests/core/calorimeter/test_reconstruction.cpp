@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "core/calorimeter/face_index.hpp"
 #include "core/calorimeter/photons.hpp"
 #include "core/calorimeter/scoring.hpp"
 #include "core/portable/errors.hpp"
@@ -70,7 +71,10 @@ TEST(Calorimeter, EveryFinderLocatesShowersAndSharesAllEnergy) {
                   ElementsAre(FloatNear(-7.33, 0.02), FloatNear(-6.05, 0.02)));
       const auto deposits = all_blocks(context, photons.deposit);
       ASSERT_THAT(deposits, ElementsAre(FloatNear(600, 3), FloatNear(200, 3)));
-      EXPECT_NEAR(deposits[0] + deposits[1], std::accumulate(hits.energy.begin(), hits.energy.end(), 0.0),
+      CalorimeterParams boundless = with_finder(finder, known);
+      boundless.reach = 1000;
+      const auto whole = all_blocks(context, reconstruct_share(context, hits, boundless).photons.deposit);
+      EXPECT_NEAR(whole.at(0) + whole.at(1), std::accumulate(hits.energy.begin(), hits.energy.end(), 0.0),
                   0.01);
       EXPECT_NEAR(all_blocks(context, photons.track_x)[2], 10.02 * 353.945 / 350, 0.01);
     }
@@ -112,9 +116,9 @@ TEST(Calorimeter, KeepsAllOfAVeryLargeEvent) {
   };
   const auto warnings = std::make_shared<Warnings>();
   const Context watched(Communicator(), ExecSpace(), warnings);
-  const auto deposits =
-      all_blocks(watched, reconstruct_share(watched, hits, with_finder(Finder::fcm)).photons.deposit);
-  EXPECT_NEAR(std::accumulate(deposits.begin(), deposits.end(), 0.0), 144 * 400, 20);
+  // The showers that the finder has no room for do not swell those that it finds.
+  EXPECT_THAT(all_blocks(watched, reconstruct_share(watched, hits, with_finder(Finder::fcm)).photons.deposit),
+              testing::AllOf(testing::Contains(FloatNear(400, 4)), testing::Each(testing::Lt(404))));
   EXPECT_THAT(warnings->all, testing::HasSubstr("max_clusters"));
 }
 
@@ -174,7 +178,7 @@ TEST(Calorimeter, CalibrationRecoversACurvedResponse) {
   EXPECT_EQ(scores.all.exact, 0);
   EXPECT_EQ(scores.all.within_one, 1);
   EXPECT_NEAR(scores.all.position_error, 0.5, 0.02);
-  EXPECT_NEAR(scores.all.profile[5], response(55), 0.01);
+  EXPECT_NEAR(scores.all.profile[5], response(55), 0.04);  // The background takes under 0.1%.
 
   truth.offsets[2] = 3;
   EXPECT_THAT([&] { calibrate(hits, truth, paper_geometry()); },
@@ -193,7 +197,7 @@ TEST(Calorimeter, PairsPhotonsByMass) {
   photons.x = upload({reach(20), 0, 30, 0, -reach(20), 0});
   photons.y = upload({0, reach(50), 30, -reach(50), 0, 0});
   photons.energy = upload({10, 25, 7, 25, 10, 3});
-  const auto pairs = pair_photons(exec, photons, 350);
+  const auto pairs = pair_by_mass(exec, photons, paper_geometry());
   EXPECT_THAT(to_host(exec, pairs.offsets), ElementsAre(0, 2, 2));
   const auto first = to_host(exec, pairs.first);
   const auto second = to_host(exec, pairs.second);
@@ -221,12 +225,25 @@ TEST(Calorimeter, RefusesBrokenEventsByNumber) {
   };
   EXPECT_THAT(broken([](Hits& hits) { hits.layer[3] = 21; }), refuses("event 3 has a hit in layer 21"));
   EXPECT_THAT(broken([](Hits& hits) { hits.layer[0] = 0; }), refuses("event 0 has a hit in layer 0"));
-  EXPECT_THAT(broken([](Hits& hits) { hits.energy[2] = -1; }), refuses("event 2 has a hit of energy"));
+  EXPECT_THAT(broken([](Hits& hits) { hits.energy[2] = INFINITY; }), refuses("event 2 has a hit of energy"));
   EXPECT_THAT(broken([](Hits& hits) { hits.x[1] = NAN; }), refuses("event 1 has a hit at"));
   EXPECT_THAT([] { check_offsets({0, 3, 2, 4}, 4, "offsets"); }, refuses("event 1 runs from 3 to 2"));
   EXPECT_THAT([] { check_offsets({0, 3, 9, 4}, 4, "offsets"); }, refuses("event 1 runs from 3 to 9"));
   EXPECT_THAT([] { check_offsets({1, 4}, 4, "offsets"); }, refuses("event 0 starts at 1"));
   EXPECT_THAT([] { check_offsets({0, 1, 3}, 4, "offsets"); }, refuses("event 1, ends at 3"));
+}
+
+TEST(Calorimeter, SortsEachEventOnItsOwn) {
+  const ExecSpace exec;
+  const std::vector<std::int64_t> offsets{0, 0, 1, 5, 5, 22, 1300, 1364, 1364};
+  std::vector<std::int64_t> values(offsets.back());
+  for (std::int64_t i = 0; i < std::ssize(values); ++i) values[i] = i * 7919 % 1367;
+  const auto starts = to_device(exec, "miniclust::test::offsets", offsets);
+  const auto sorted = sort_within_events(exec, starts, events_of_points(exec, starts, values.size()),
+                                         to_device(exec, "miniclust::test::values", values));
+  for (std::size_t event = 0; event + 1 < offsets.size(); ++event)
+    std::sort(values.begin() + offsets[event], values.begin() + offsets[event + 1]);
+  EXPECT_EQ(to_host(exec, sorted), values);
 }
 
 TEST(Calorimeter, DealsEventsOutByTheirHits) {

@@ -36,7 +36,7 @@ TEST(Showers, CountsEightPhotons) {
   const EventScores peaks = score("eight_photons", {}).all;
   EXPECT_EQ(peaks.events, 1000);
   EXPECT_GE(peaks.within_one, 0.98);
-  EXPECT_GE(peaks.exact, 0.80);
+  EXPECT_GE(peaks.exact, 0.87);
   EXPECT_GE(score("eight_photons", with_finder(Finder::dfcm)).all.within_one, 0.85);
   EXPECT_GE(score("eight_photons", with_finder(Finder::fcm)).all.within_one, 0.85);
 }
@@ -59,7 +59,9 @@ TEST(Showers, CountsThePhotonsOfOneAndTwoPi0) {
   REQUIRE_REFERENCE_DATA();
   for (const EventScores& set : score("pi0", {}).by_energy)
     EXPECT_GE(set.exact, set.energy < 30 ? 0.88 : 0.97) << set.energy << " GeV";
-  const EventScores two = score("two_pi0", {}).all;
+  CalorimeterParams by_mass;
+  by_mass.pairing = Pairing::nearest_mass;
+  const EventScores two = score("two_pi0", by_mass).all;
   EXPECT_GE(two.exact, 0.97);
   EXPECT_NEAR(two.mass_mean / pi0_mass, 1, 0.02);
 }
