@@ -1,4 +1,5 @@
-"""Converts a table (CSV or other text, ARFF, .npy, pandas or other HDF5) to miniclust's HDF5 input."""
+"""Converts a table of points or of calorimeter hits to miniclust's HDF5 input. It reads CSV and other text,
+Parquet, ARFF, .npy, pandas or other HDF5, and for hits also ROOT."""
 
 import argparse
 import csv
@@ -11,8 +12,10 @@ import h5py
 import numpy as np
 import pandas as pd
 
+from . import hit_tables
+from .columns import find_column, is_number, numbers
 from .command import InputError, check_output, exit_status, staged
-from .readers import read_table
+from .readers import is_root_file, read_table
 from .text_table import TextOptions
 
 PROGRAM = "miniclust-import"
@@ -23,41 +26,11 @@ IDENTIFIER_NAME = re.compile(r".*([_ .-](?i:id)|[a-z](Id|ID))")  # As trip_id an
 DATE = r"(\d{1,4}[-./ ]+(\d{1,2}|[^\W\d]{3,9})|[^\W\d]{3,9}\.? \d{1,2})[-./, ]+\d{1,4}([ T].*)?"
 
 
-def _find_column(names: list[str], wanted: str) -> int:
-    matches = [i for i, name in enumerate(names) if name == wanted]
-    matches = matches or [i for i, name in enumerate(names) if name.casefold() == wanted.casefold()]
-    if len(matches) > 1:
-        raise InputError(f"columns {matches} are all called {wanted!r}; give a number")
-    if matches:
-        return matches[0]
-    if wanted.removeprefix("-").isdecimal() and -len(names) <= int(wanted) < len(names):
-        return int(wanted) % len(names)
-    raise InputError(
-        f"there is no column {wanted!r}; give a number from 0, or one of: {', '.join(names[:40])}"
-    )
-
-
-def _is_number(value: object) -> bool:
-    return isinstance(value, int | float | np.integer | np.floating) and not isinstance(value, bool)
-
-
 def _holds_numbers(column: pd.Series) -> bool:
     """True of a column with a few stray texts too, so that they are reported and it is not dropped."""
     if column.dtype == object:
-        return bool(column.notna().any() and column.dropna().map(_is_number).mean() >= 0.5)
+        return bool(column.notna().any() and column.dropna().map(is_number).mean() >= 0.5)
     return column.dtype.kind in "iuf" and bool(column.notna().any())
-
-
-def _numbers(column: pd.Series, name: str) -> Any:
-    if column.dtype.kind in "iufb":
-        return column.to_numpy(dtype=float, na_value=np.nan) if column.isna().any() else np.asarray(column)
-    for place, value in column.dropna().items():
-        if not _is_number(value):
-            raise InputError(
-                f"{column.index.name or 'row'} {place} has {str(value)[:40]!r} in column {name!r}, "
-                "which is not a number; mend it, leave the column out with --columns, or see --decimal"
-            )
-    return column.to_numpy(dtype=float, na_value=np.nan)
 
 
 def _refuse_numbers_with_units(column: pd.Series, name: str) -> None:
@@ -67,12 +40,12 @@ def _refuse_numbers_with_units(column: pd.Series, name: str) -> None:
         len(texts)
         and texts.str.fullmatch(r"[($€£+-]* ?\d[\d.,' ]*\d? ?([%)€$£-]| [^\W\d]{1,3})?").mean() > 0.5
     ):
-        _numbers(column, name)
+        numbers(column, name)
 
 
 def _is_identifier(column: pd.Series, name: str) -> bool:
     named = IDENTIFIER_NAME.fullmatch(name) or (name.casefold() in ROW_NUMBER_NAMES and column.is_unique)
-    return bool(named and not (_numbers(column, name) % 1 > 0).any())
+    return bool(named and not (numbers(column, name) % 1 > 0).any())
 
 
 def _holds_dates(column: pd.Series, name: str) -> bool:
@@ -166,16 +139,16 @@ def _convert(table: pd.DataFrame, arguments: argparse.Namespace) -> dict[str, An
         raise InputError("there are no rows")
     names = [str(name) for name in table.columns]
     columns = [table.iloc[:, i] for i in range(len(names))]
-    truth = _find_column(names, arguments.truth) if arguments.truth else _guess_truth(columns, names)
+    truth = find_column(names, arguments.truth) if arguments.truth else _guess_truth(columns, names)
     if arguments.columns:
-        chosen = [_find_column(names, name.strip()) for name in next(csv.reader([arguments.columns]))]
+        chosen = [find_column(names, name.strip()) for name in next(csv.reader([arguments.columns]))]
         if truth in chosen and not arguments.truth:
             truth = None
     else:
         chosen = _choose_columns(columns, names, truth)
     used = [names[i] for i in chosen]
     datasets = {
-        "points": _points([_numbers(columns[i], names[i]) for i in chosen], used),
+        "points": _points([numbers(columns[i], names[i]) for i in chosen], used),
         "column_names": used,
     }
     _refuse_total_row(datasets["points"], table)
@@ -197,6 +170,16 @@ def _convert(table: pd.DataFrame, arguments: argparse.Namespace) -> dict[str, An
     return datasets
 
 
+def _read(arguments: argparse.Namespace, options: TextOptions) -> hit_tables.Contents:
+    if is_root_file(arguments.table):
+        return hit_tables.convert(hit_tables.open_tree(arguments.table, arguments.key), arguments)
+    table = read_table(arguments.table, arguments.encoding, arguments.key, arguments.transpose, options)
+    source = hit_tables.from_table(table)
+    if hit_tables.holds_hits(source, arguments):
+        return hit_tables.convert(source, arguments)
+    return _convert(table, arguments), {"/": {"kind": "points"}}
+
+
 def _is_ours(path: Path) -> bool:
     if not h5py.is_hdf5(path):
         return False
@@ -211,14 +194,15 @@ def _import(arguments: argparse.Namespace) -> None:
         raise InputError("--separator takes one character, tab or space")
     options = TextOptions(separator, arguments.decimal, arguments.header, arguments.skip)
     try:
-        table = read_table(arguments.table, arguments.encoding, arguments.key, arguments.transpose, options)
-        datasets = _convert(table, arguments)
+        datasets, attributes = _read(arguments, options)
     except InputError as error:
         raise InputError(f"{arguments.table}: {error}") from error
     with staged(arguments.output) as temporary, h5py.File(temporary, "w") as file:
-        file.attrs.update(program=PROGRAM, kind="points", format_version=FORMAT_VERSION)
+        file.attrs.update(program=PROGRAM, format_version=FORMAT_VERSION)
         for name, values in datasets.items():
             file[name] = values
+        for name, values in attributes.items():
+            file[name].attrs.update(values)
 
 
 def main() -> int:
@@ -244,7 +228,8 @@ def main() -> int:
         "--encoding", default="utf-8-sig", help="default: UTF-8, with or without a byte-order mark"
     )
     arrays = parser.add_argument_group("HDF5 and .npy")
-    arrays.add_argument("--key", help="the table or dataset, if the file has several")
+    arrays.add_argument("--key", help="the table, dataset or ROOT tree, if the file has several")
     arrays.add_argument("--transpose", action="store_true", help="the array is d x n")
+    hit_tables.add_options(parser)
     arguments = parser.parse_args()
     return exit_status(PROGRAM, lambda: _import(arguments))

@@ -17,7 +17,6 @@ OTHER_FORMATS = {
     b"PK\x03\x04": "a zip archive, spreadsheet or .npz; save the table as CSV or .npy",
     b"\x1f\x8b": "compressed with gzip; unpack it first",
     b"\xd0\xcf\x11\xe0": "a spreadsheet; save it as CSV",
-    b"PAR1": "Parquet; save it as CSV, .npy or pandas HDF5",
 }
 
 
@@ -61,6 +60,11 @@ def _read_arff(text: str) -> pd.DataFrame:
     return table
 
 
+def is_root_file(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(5) == b"root\0"
+
+
 def read_table(
     path: Path, encoding: str, key: str | None, transpose: bool, options: TextOptions
 ) -> pd.DataFrame:
@@ -72,6 +76,9 @@ def read_table(
     try:
         if start.startswith(b"\x93NUMPY"):
             return _from_array(np.load(path, allow_pickle=False), transpose)
+        if start.startswith(b"PAR1"):
+            table = pd.read_parquet(path)
+            return table.reset_index(drop=not any(table.index.names))
         if h5py.is_hdf5(path):
             return _read_hdf5(path, key, transpose)
         text = path.read_text(encoding=encoding)

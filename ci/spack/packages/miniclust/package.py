@@ -34,6 +34,8 @@ class Miniclust(CMakePackage, CudaPackage, ROCmPackage):
     depends_on("python@3.10:", type=("build", "run"))
     for module in ("h5py", "matplotlib", "numpy", "pandas@2:", "pyyaml", "scipy", "tables"):
         depends_on(f"py-{module}", type="run")
+    for module in ("awkward@2:", "pyarrow", "uproot@5:"):  # For Parquet and ROOT files.
+        depends_on(f"py-{module}", type="run")
 
     conflicts("+cuda", when="+rocm")
     conflicts("cuda_arch=none", when="+cuda", msg="give cuda_arch, such as 90")
