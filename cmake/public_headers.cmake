@@ -5,11 +5,16 @@ set(MINICLUST_PUBLIC_HEADERS
     core/calorimeter/reconstruction.hpp
     core/datasets/generate.hpp
     core/datasets/params.hpp
+    core/dbscan/clustering.hpp
+    core/dbscan/params.hpp
+    core/density/clustering.hpp
+    core/density/params.hpp
     core/fuzzy/dfcm.hpp
     core/fuzzy/dfcm_stream.hpp
     core/fuzzy/fcm.hpp
     core/fuzzy/params.hpp
     core/metrics/agreement.hpp
+    core/metrics/catalogue.hpp
     core/parallel/communicator.hpp
     core/parallel/context.hpp
     core/parallel/observer.hpp

@@ -18,6 +18,9 @@ add_subdirectory(graph)
 add_subdirectory(datasets)
 add_subdirectory(metrics)
 add_subdirectory(neighbors)
+add_subdirectory(hierarchy)
+add_subdirectory(density)
+add_subdirectory(dbscan)
 add_subdirectory(sparse_grid)
 add_subdirectory(fuzzy)
 add_subdirectory(calorimeter)
@@ -26,7 +29,7 @@ add_subdirectory(arrays)
 
 # With CMAKE_UNITY_BUILD each folder is one translation unit, so its private names must differ. The hot kernels
 # stay apart, which keeps their inlining the same in both kinds of build.
-set(hot_sources fuzzy/center_update fuzzy/scales kmeans/lloyd neighbors/search pic/rbf_affinity pic/sparse_affinity
+set(hot_sources fuzzy/center_update fuzzy/scales kmeans/lloyd neighbors/lane_search neighbors/search pic/rbf_affinity pic/sparse_affinity
                 sparse_grid/evaluate sparse_grid/rhs sparse_grid/streaming/binned_neighbors sparse_grid/streaming/hat_sums)
 set_target_properties(miniclust_core PROPERTIES UNITY_BUILD_MODE GROUP)
 get_target_property(sources miniclust_core SOURCES)

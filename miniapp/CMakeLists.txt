@@ -10,7 +10,8 @@ endif()
 # include show none of its libraries, so no device compiler reads them.
 add_library(miniclust_host STATIC
   deck/common_keys.cpp deck/deck.cpp deck/entries.cpp deck/key.cpp
-  files/dataset.cpp files/hdf5.cpp files/input_file.cpp files/output_file.cpp files/staged_file.cpp
+  files/dataset.cpp files/hdf5.cpp files/input_file.cpp files/output_file.cpp files/snapshot.cpp
+  files/staged_file.cpp
   files/stored_file.cpp files/table.cpp files/table_part.cpp files/xdmf.cpp
   run/checkpoints.cpp run/job.cpp run/launch.cpp run/log.cpp run/memory.cpp run/offset.cpp run/points.cpp
   run/report.cpp run/sample.cpp ${CMAKE_CURRENT_BINARY_DIR}/version.cpp)

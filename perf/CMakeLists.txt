@@ -1,5 +1,7 @@
 add_executable(miniclust-bench bench/ceilings.cpp bench/library.cpp bench/main.cpp bench/pic.cpp bench/streaming.cpp)
 target_link_libraries(miniclust-bench PRIVATE miniclust::core)
+add_executable(miniclust-rules bench/rules.cpp)
+target_link_libraries(miniclust-rules PRIVATE miniclust::core)
 add_executable(miniclust-empty bench/empty.cpp)
 target_link_libraries(miniclust-empty PRIVATE Kokkos::kokkos MPI::MPI_CXX)
 

@@ -58,7 +58,7 @@ def cpu_contests(scale: float) -> Iterator[Contest]:
             "density",
             f"10 clusters, {size:,} x 10",
             gaussians(size, noise=0.02),
-            "method=sparse_grid",
+            "method=density",
             {"fast_hdbscan": density, "sklearn_hdbscan": density[:1]}
             if size == points
             else {"fast_hdbscan": density[:1]},
@@ -68,7 +68,7 @@ def cpu_contests(scale: float) -> Iterator[Contest]:
             "density",
             f"10 clusters, {10 * points:,} x {dimensions}",
             gaussians(10 * points, dimensions, sigma=0.02, noise=0.02),
-            "method=sparse_grid",
+            "method=density",
             {"fast_hdbscan": [{"min_cluster_size": points // 10, "min_samples": 5}]},
         )
     yield fcm_contest(10 * points, "scikit_fuzzy", [{}])

@@ -1,11 +1,7 @@
 #!/usr/bin/env python3
-"""Measures sparse grid clustering: its speed on the paper's sets, its scores on labelled sets, and its
-work over ranks."""
+"""Measures sparse grid clustering: its speed on the paper's sets, and its work over ranks."""
 
 import argparse
-import csv
-import os
-import statistics
 from collections.abc import Callable
 from pathlib import Path
 
@@ -14,7 +10,7 @@ from kit.programs import SOURCE, Build, Report, make_parser, stage
 
 Rows = list[list[object]]
 Table = tuple[str, list[str], Rows]
-STAGES = ("neighbors", "rhs", "solve", "evaluate", "components")
+STAGES = ("neighbors", "rhs", "solve", "evaluate", "merge")
 SETS = ("1M-10C", "1M-100C", "10M-100C", "10M-10C", "10M-3C", "100M-3C")
 AUTOMATIC = "sparse_grid=null"
 
@@ -43,24 +39,6 @@ def speed(build: Build, options: argparse.Namespace) -> Table:
         ["set", "parameters", "seconds", *STAGES, "bytes a point", "clusters", "ARI"],
         rows,
     )
-
-
-def quality(build: Build, _options: argparse.Namespace) -> Table:
-    folder = Path(os.environ["MINICLUST_REFERENCE_DATA"]) / "benchmarks"
-    with (folder / "peers.csv").open() as peers:
-        scores = {next(iter(row.values())): row for row in csv.DictReader(peers)}
-    names, columns = [], []
-    for path in sorted(folder.glob("*.h5")):
-        ours = build.run(f"input.file={path}", "input.truth=/labels")["ari"]
-        names.append(path.stem)
-        columns.append(
-            [ours, *(float(scores[path.stem][key]) for key in ("hdbscan_default", "hdbscan_oracle"))]
-        )
-    columns.append([statistics.mean(column) for column in zip(*columns, strict=True)])
-    rows: Rows = [
-        [name, *(f"{x:.3f}" for x in row)] for name, row in zip([*names, "mean"], columns, strict=True)
-    ]
-    return "ARI with no parameter given", ["set", "miniclust", "HDBSCAN", "HDBSCAN tuned on the truth"], rows
 
 
 def ranks(build: Build, options: argparse.Namespace) -> Table:
@@ -94,13 +72,13 @@ def ranks(build: Build, options: argparse.Namespace) -> Table:
 
 
 STUDIES: dict[str, Callable[[Build, argparse.Namespace], Table]] = {
-    study.__name__: study for study in (speed, quality, ranks)
+    study.__name__: study for study in (speed, ranks)
 }
 
 
 def main() -> None:
     parser = make_parser(__doc__)
-    parser.add_argument("study", choices=STUDIES, help="quality needs MINICLUST_REFERENCE_DATA")
+    parser.add_argument("study", choices=STUDIES)
     parser.add_argument(
         "--sets", nargs="+", choices=SETS, help="for speed; unset, those that suit the machine"
     )

@@ -34,6 +34,7 @@ class Case:
 
 
 METHODS: dict[str, Callable[[Case], list[str]]] = {
+    "density": lambda _: [],
     "sparse_grid": lambda case: [f"sparse_grid.neighbors={case.neighbors}"] if case.neighbors else [],
     "fcm": lambda case: [f"fcm.clusters={case.clusters}", "output.memberships=false"],
     "dfcm": lambda _: ["output.memberships=false"],

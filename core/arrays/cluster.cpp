@@ -3,9 +3,12 @@
 #include <cstdlib>
 #include <mutex>
 
+#include "core/dbscan/clustering.hpp"
+#include "core/density/clustering.hpp"
 #include "core/fuzzy/dfcm.hpp"
 #include "core/pic/clustering.hpp"
 #include "core/portable/errors.hpp"
+#include "core/portable/select.hpp"
 #include "core/sparse_grid/clustering.hpp"
 
 namespace miniclust {
@@ -63,7 +66,13 @@ Matrix<const Real> as_matrix(const Context& context, const ArrayRef<Real>& array
 
 template <class Real>
 Clustering<Real> on_host(const ExecSpace& exec, const SparseGridResult<Real>& result) {
-  return {to_host(exec, result.labels), result.clusters, result.converged, to_host(exec, result.density)};
+  return {to_host(exec, result.labels), result.clusters, result.converged, to_host(exec, result.density), {}, {}, {}, to_host(exec, result.strengths)};
+}
+template <class Real>
+Clustering<Real> on_host(const ExecSpace& exec, const DensityResult<Real>& result) {
+  const std::vector<double> density = to_host(exec, result.density);
+  return {to_host(exec, result.labels), result.clusters, true, {density.begin(), density.end()}, {}, {}, {},
+          to_host(exec, result.strengths)};
 }
 template <class Real>
 Clustering<Real> on_host(const ExecSpace& exec, const FuzzyClustering<Real>& result) {
@@ -74,6 +83,11 @@ template <class Real>
 Clustering<Real> on_host(const ExecSpace& exec, const PicResult<Real>& result) {
   return {to_host(exec, result.labels),   result.clusters, result.converged, {}, {}, {},
           to_host(exec, result.embedding)};
+}
+
+template <class Real>
+Clustering<Real> on_host(const ExecSpace& exec, const DbscanResult& result) {
+  return {.labels = to_host(exec, result.labels), .clusters = result.clusters, .core = to_host(exec, result.core)};
 }
 
 }  // namespace
@@ -87,10 +101,14 @@ Clustering<Real> cluster(const ArrayRef<Real>& points, const Params& params, con
   const Matrix<const Real> column = as_matrix(context, weights);
   if (weights.columns != 1)
     throw InputError(concat("the weights have ", weights.columns, " columns; use one"));
-  if (!std::is_base_of_v<FuzzyParams, Params> && context.comm.any(weights.rows > 0))
-    throw InputError("only fcm and dfcm take weights");
-  if constexpr (std::is_same_v<Params, SparseGridParams>)
-    return on_host(context.exec, cluster_sparse_grid(context, rows, params));
+  if ((std::is_same_v<Params, DbscanParams> || std::is_same_v<Params, PicParams>) && context.comm.any(weights.rows > 0))
+    throw InputError("dbscan and pic take no weights");
+  if constexpr (std::is_same_v<Params, DensityParams>)
+    return on_host(context.exec, cluster_density(context, rows, params, convert<double>(context.exec, flat(column))));
+  else if constexpr (std::is_same_v<Params, DbscanParams>)
+    return on_host<Real>(context.exec, cluster_dbscan(context, rows, params));
+  else if constexpr (std::is_same_v<Params, SparseGridParams>)
+    return on_host(context.exec, cluster_sparse_grid(context, rows, params, convert<double>(context.exec, flat(column))));
   else if constexpr (std::is_same_v<Params, FcmParams>)
     return on_host(context.exec, cluster_fcm(context, rows, flat(column), params));
   else if constexpr (std::is_same_v<Params, DfcmParams>)
@@ -102,6 +120,8 @@ Clustering<Real> cluster(const ArrayRef<Real>& points, const Params& params, con
 #define MINICLUST_METHOD(Params)                                    \
   template decltype(cluster<float, Params>) cluster<float, Params>; \
   template decltype(cluster<double, Params>) cluster<double, Params>
+MINICLUST_METHOD(DensityParams);
+MINICLUST_METHOD(DbscanParams);
 MINICLUST_METHOD(SparseGridParams);
 MINICLUST_METHOD(FcmParams);
 MINICLUST_METHOD(DfcmParams);

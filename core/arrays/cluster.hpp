@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "core/dbscan/params.hpp"
+#include "core/density/params.hpp"
 #include "core/fuzzy/params.hpp"
 #include "core/parallel/observer.hpp"
 #include "core/pic/params.hpp"
@@ -57,14 +59,16 @@ struct Clustering {
   std::vector<Label> labels;  ///< (rows)
   Label clusters = 0;
   bool converged = true;
-  std::vector<Real> density{};      ///< (rows) Of the sparse grid.
+  std::vector<Real> density{};      ///< (rows) Of density and the sparse grid.
   std::vector<double> centers{};    ///< (clusters, columns) Of fcm and dfcm.
   std::vector<Real> memberships{};  ///< (rows, clusters) Of fcm and dfcm.
   std::vector<Real> embedding{};    ///< (rows, embedding_width) Of pic.
+  std::vector<float> strengths{};   ///< (rows) Of density and the sparse grid.
+  std::vector<std::int32_t> core{};  ///< (rows) Of dbscan: 1 for a core point.
 };
 
-/// `Params` chooses the method: SparseGridParams, FcmParams, DfcmParams or PicParams. `weights` is empty or,
-/// for the fuzzy methods, has a value for each row. The first call starts Kokkos unless it is running, and it
+/// `Params` chooses the method: DensityParams, DbscanParams, SparseGridParams, FcmParams, DfcmParams or PicParams. `weights` is empty or,
+/// but for dbscan and pic, has a value for each row. The first call starts Kokkos unless it is running, and it
 /// then stops with the process. Calls from several threads take turns. Bad input throws InputError.
 template <class Real, class Params>
 Clustering<Real> cluster(const ArrayRef<Real>& points, const Params& params, const CallOptions& options = {},

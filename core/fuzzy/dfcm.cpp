@@ -142,20 +142,23 @@ FuzzyClustering<Real> cluster_dfcm(const Context& context, const Matrix<const Re
   const std::size_t dimensions = points.extent(1);
   if (params.variant == DfcmVariant::paper)
     check_literal_length(context.comm.sum<GlobalId>(points.extent(0)));
+  const FittedRows<Real> rows = params.variant == DfcmVariant::paper
+                                    ? FittedRows<Real>{points, weights}
+                                    : condition_for_fit(context, points, weights, params.scaling, true);
   Frame frame;
   PointBlocks<Real> blocks;
   {
     const Stage stage(context, "prepare");
     frame = fit_frame(context, points, params.scaling);
-    blocks = make_point_blocks(context, points, weights, frame.map);
+    blocks = make_point_blocks(context, points, rows.weights, frame.map);
     const std::size_t distinct =
-        kmeans_plus_plus(context, points, weights, params.min_clusters, 0).size() / dimensions;
+        kmeans_plus_plus(context, points, rows.weights, params.min_clusters, 0).size() / dimensions;
     if (std::cmp_less(distinct, params.min_clusters))
       throw InputError(concat("dfcm.min_clusters asks for ", params.min_clusters, ", but there are only ",
                               distinct, " distinct points"));
   }
 
-  StreamRun<Real> stream(context, points, weights, frame, blocks.weight_scale, params);
+  StreamRun<Real> stream(context, rows.points, rows.weights, frame, blocks.weight_scale, params);
   DfcmStream::Centers centers = stream.finish();
   while (has_collapsed(context, blocks, centers.values)) {
     stream.change_fuzzifier(lower_fuzzifier(*context.observer, params, stream.fuzzifier(), "dfcm"));

@@ -299,7 +299,8 @@ FuzzyClustering<Real> cluster_fcm(const Context& context, const Matrix<const Rea
     throw InputError(concat("fcm.initial_centers has ", given, " values, but ", params.min_clusters,
                             " clusters of ", points.extent(1), " columns need ",
                             params.min_clusters * points.extent(1)));
-  return Fcm<Real>(context, points, weights, params).run();
+  const FittedRows<Real> rows = condition_for_fit(context, points, weights, params.scaling, false);
+  return Fcm<Real>(context, points, rows.weights, params).run();
 }
 
 MINICLUST_INSTANTIATE(cluster_fcm);

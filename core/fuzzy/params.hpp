@@ -31,7 +31,7 @@ inline constexpr int max_literal_stream = 50000;
 
 /// What fcm and dfcm share.
 struct FuzzyParams {
-  ScalingMode scaling = ScalingMode::automatic;  ///< `automatic` leaves the data alone.
+  ScalingMode scaling = ScalingMode::automatic;  ///< `automatic` keeps the units, but heeds no strays.
   /// If empty, the paper's, lowered for as long as the centres fall together.
   std::optional<double> fuzzifier;
   double tolerance = 1e-4;  ///< On a centre's step, as a share of the clusters' rms radius.

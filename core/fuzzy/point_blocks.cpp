@@ -4,8 +4,11 @@
 #include <cmath>
 #include <limits>
 
+#include "core/numerics/conditioning.hpp"
 #include "core/numerics/row_spans.hpp"
 #include "core/numerics/scaling.hpp"
+#include "core/numerics/weights.hpp"
+#include "core/parallel/stage.hpp"
 #include "core/portable/errors.hpp"
 
 namespace miniclust {
@@ -61,32 +64,6 @@ PointBlocks<Real> lay_out(const ExecSpace& exec, const JoinedRows<Matrix<const R
           .weight_scale = weight_scale};
 }
 
-/// The power of two that brings the largest weight near 1.
-template <class Real>
-double fit_weight_scale(const Context& context, const Vector<const Real>& weights, std::size_t rows) {
-  const Communicator& comm = context.comm;
-  if (comm.any(weights.size() != rows)) throw InputError("there must be one weight for each point");
-  constexpr GlobalId none = std::numeric_limits<GlobalId>::max();
-  const GlobalId first_row = comm.offsets(static_cast<GlobalId>(rows))[comm.rank()];
-  GlobalId bad_row = none;
-  double largest = 0;
-  Kokkos::parallel_reduce(
-      "miniclust::fuzzy::check_weights", range(context.exec, rows),
-      KOKKOS_LAMBDA(std::int64_t i, GlobalId& bad, double& most) {
-        if (weights(i) >= 0 && Kokkos::isfinite(weights(i)))
-          most = Kokkos::max(most, double{weights(i)});
-        else
-          bad = Kokkos::min(bad, first_row + i);
-      },
-      Kokkos::Min<GlobalId>(bad_row), Kokkos::Max<double>(largest));
-  bad_row = comm.min(bad_row);
-  if (bad_row != none)
-    throw InputError(concat("the weight of row ", bad_row, " is negative or not finite; use 0 or more"));
-  largest = comm.max(largest);
-  if (largest <= 0) throw InputError("every weight is 0");
-  return std::ldexp(1.0, std::min(-std::ilogb(largest), 1000));
-}
-
 }  // namespace
 
 template <class Real>
@@ -107,6 +84,23 @@ Frame fit_frame(const Context& context, const Matrix<const Real>& points, Scalin
   if (widest > 0) frame.unit = std::ldexp(1.0, std::min(frame_exponent - std::ilogb(widest), 1000));
   for (double& factor : frame.map.factor) factor *= frame.unit;
   return frame;
+}
+
+template <class Real>
+FittedRows<Real> condition_for_fit(const Context& context, const Matrix<const Real>& points,
+                                   const Vector<const Real>& weights, ScalingMode mode, bool spread) {
+  const Communicator& comm = context.comm;
+  if (mode != ScalingMode::automatic || comm.any(weights.size() > 0) || !comm.any(points.size() > 0))
+    return {points, weights};
+  const Stage stage(context, "prepare");
+  const Conditioning conditioning = fit_conditioning<Real>(context, {points}, mode);
+  FittedRows<Real> rows{points, weigh_out_strays(context, points, conditioning)};
+  if (!spread || !conditioning.spreads()) return rows;
+  context.observer->note("rounded values are spread over their steps while the centres are fitted");
+  std::vector<ColumnMap> steps;
+  for (const ColumnMap& column : conditioning.columns) steps.push_back({.step = column.step});
+  rows.points = apply_conditioning(context.exec, points, steps, find_repeated_rows(context, points).copies);
+  return rows;
 }
 
 std::vector<double> into_frame(const Scaling& map, std::vector<double> rows) {
@@ -133,7 +127,9 @@ PointBlocks<Real> make_point_blocks(const Context& context, const Matrix<const R
   const auto span = static_cast<int>(std::clamp(total / enough_spans / least * least, least, longest_span));
   const RowSpans spans(context, points.extent(0), span);
   const bool weighted = context.comm.any(weights.size() > 0);
-  const double weight_scale = weighted ? fit_weight_scale(context, weights, points.extent(0)) : 1;
+  // The power of two that brings the largest weight near 1.
+  const double weight_scale =
+      weighted ? std::ldexp(1.0, std::min(-std::ilogb(check_weights(context, weights, points.extent(0))), 1000)) : 1;
   const auto all_weights = weighted ? spans.join(context, weights) : JoinedRows<Vector<const Real>>{};
   PointBlocks<Real> blocks =
       lay_out<Real>(context.exec, spans.join(context, points), all_weights, spans.lent(), map, weight_scale);
@@ -148,6 +144,7 @@ PointBlocks<Real> make_local_point_blocks(const ExecSpace& exec, const Matrix<co
   return lay_out<Real>(exec, {points}, {}, 0, map, 1);
 }
 
+MINICLUST_INSTANTIATE(condition_for_fit);
 MINICLUST_INSTANTIATE(fit_frame);
 MINICLUST_INSTANTIATE(make_point_blocks);
 MINICLUST_INSTANTIATE(make_local_point_blocks);

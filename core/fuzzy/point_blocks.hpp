@@ -17,6 +17,19 @@ struct Frame {
 template <class Real>
 Frame fit_frame(const Context& context, const Matrix<const Real>& points, ScalingMode mode);
 
+/// The rows to which centres are fitted, in the input's units.
+template <class Real>
+struct FittedRows {
+  Matrix<const Real> points;
+  Vector<const Real> weights;
+};
+
+/// Under the `automatic` mode, and unless the caller has weights, strays get the weight 0. With `spread`, rounded
+/// values are also moved within their steps, or each lattice point would pass for a perfect cluster.
+template <class Real>
+FittedRows<Real> condition_for_fit(const Context& context, const Matrix<const Real>& points,
+                                   const Vector<const Real>& weights, ScalingMode mode, bool spread);
+
 /// Row-major rows, to and from the frame.
 std::vector<double> into_frame(const Scaling& map, std::vector<double> rows);
 std::vector<double> out_of_frame(const Scaling& map, std::vector<double> rows);

@@ -2,44 +2,11 @@
 
 #include <limits>
 
+#include "core/graph/union_find.hpp"
 #include "core/portable/atomics.hpp"
 
 namespace miniclust {
 namespace {
-
-/// Points each vertex at its farthest ancestor that can be reached without leaving this rank.
-void compress_locally(const ExecSpace& exec, const Vector<GlobalId>& parent, GlobalId first) {
-  const GlobalId end = first + static_cast<GlobalId>(parent.size());
-  Kokkos::parallel_for(
-      "miniclust::components::compress", range(exec, parent.size()), KOKKOS_LAMBDA(std::int64_t v) {
-        // Only this thread writes parent(v), and always an ancestor, so others may take its shortcuts.
-        for (GlobalId up = parent(v); up >= first && up < end;) {
-          const GlobalId next = Kokkos::atomic_load(&parent(up - first));
-          if (next == up) break;
-          Kokkos::atomic_store(&parent(v), up = next);
-        }
-      });
-}
-
-/// Each vertex's root.
-Vector<GlobalId> find_roots(const Context& context, const Vector<const GlobalId>& parent, GlobalId first) {
-  const ExecSpace& exec = context.exec;
-  Vector<GlobalId> up = fetch_rows(context, parent, parent);
-  Kokkos::parallel_for(
-      "miniclust::components::break_pairs", range(exec, up.size()), KOKKOS_LAMBDA(std::int64_t v) {
-        up(v) = up(v) == first + v ? Kokkos::min(first + v, parent(v)) : parent(v);
-      });
-  while (true) {
-    compress_locally(exec, up, first);
-    if (context.comm.size() == 1) return up;
-    const Vector<GlobalId> next = fetch_rows(context, up, up);
-    const GlobalId moved = count_where(
-        exec, "miniclust::components::count_moved", up.size(),
-        KOKKOS_LAMBDA(std::int64_t v) { return next(v) != up(v); });
-    if (!context.comm.any(moved > 0)) return up;
-    up = next;
-  }
-}
 
 /// Each group's least neighbouring group, or itself if it has none. `group` is for every slot of the edges.
 Vector<GlobalId> hook_groups(const Context& context, const Halo& groups, const Vector<const LocalId>& group,
@@ -68,6 +35,25 @@ Vector<GlobalId> hook_groups(const Context& context, const Halo& groups, const V
 }
 
 }  // namespace
+
+Vector<GlobalId> find_roots(const Context& context, const Vector<const GlobalId>& parent, GlobalId first) {
+  const ExecSpace& exec = context.exec;
+  Vector<GlobalId> up = fetch_rows(context, parent, parent);
+  Kokkos::parallel_for(
+      "miniclust::components::break_pairs", range(exec, up.size()), KOKKOS_LAMBDA(std::int64_t v) {
+        up(v) = up(v) == first + v ? Kokkos::min(first + v, parent(v)) : parent(v);
+      });
+  while (true) {
+    point_at_roots(exec, up, first);
+    if (context.comm.size() == 1) return up;
+    const Vector<GlobalId> next = fetch_rows(context, up, up);
+    const GlobalId moved = count_where(
+        exec, "miniclust::components::count_moved", up.size(),
+        KOKKOS_LAMBDA(std::int64_t v) { return next(v) != up(v); });
+    if (!context.comm.any(moved > 0)) return up;
+    up = next;
+  }
+}
 
 Groups find_trees(const Context& context, const Vector<const GlobalId>& parent) {
   const ExecSpace& exec = context.exec;

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "core/portable/atomics.hpp"
+#include "core/portable/sort.hpp"
 
 namespace miniclust {
 
@@ -44,6 +45,50 @@ std::vector<Label> number_by_first_row(const Context& context, const Vector<Labe
         if (labels(i) != noise_label) labels(i) = renamed(labels(i));
       });
   return old_labels;
+}
+
+GroupLabels label_groups(const Context& context, const Groups& groups, const Vector<const GlobalId>& rows) {
+  const ExecSpace& exec = context.exec;
+  const Communicator& comm = context.comm;
+  constexpr GlobalId unused = std::numeric_limits<GlobalId>::max();
+  const auto slot = make_vector<LocalId>(exec, "miniclust::labels::slots", rows.size());
+  const Halo halo(context, groups.owned, groups.group, slot);
+  const auto first = make_filled(exec, "miniclust::labels::first_rows", halo.slots(), unused);
+  Kokkos::parallel_for(
+      "miniclust::labels::first_rows", range(exec, rows.size()), KOKKOS_LAMBDA(std::int64_t v) {
+        if (slot(v) >= 0) lower_atomically(first(slot(v)), rows(v));
+      });
+  halo.push(context, first, Combine::min);
+
+  // Each rank sorts the first rows of one range, and so numbers them.
+  const auto used = select_indices(
+      exec, "miniclust::labels::used", groups.owned, KOKKOS_LAMBDA(std::int64_t g) { return first(g) != unused; });
+  auto keys = gather(exec, "miniclust::labels::first_rows", first, used);
+  Router router;
+  if (comm.size() > 1) {
+    const GlobalId last = comm.max(max_of<GlobalId>(
+        exec, "miniclust::labels::last_row", keys.size(), KOKKOS_LAMBDA(std::int64_t i) { return keys(i); }));
+    router = route_to_owners(context, comm.offsets(std::max<GlobalId>(last, 0) / comm.size() + 1), keys);
+    keys = router.forward(context, keys);
+  }
+  const auto order = make_sequence<LocalId>(exec, "miniclust::labels::order", keys.size());
+  sort_by_key(exec, Vector<std::uint64_t>(reinterpret_cast<std::uint64_t*>(keys.data()), keys.size()), order);
+  const std::vector<GlobalId> offsets = comm.offsets(static_cast<GlobalId>(keys.size()));
+  auto numbers = gather(exec, "miniclust::labels::numbers",
+                        make_sequence(exec, "miniclust::labels::numbers", keys.size(),
+                                      static_cast<Label>(offsets[comm.rank()])),
+                        inverse_permutation(exec, order));
+  if (comm.size() > 1) numbers = router.backward(context, numbers);
+
+  const auto labels = make_filled(exec, "miniclust::labels::of_group", halo.slots(), noise_label);
+  Kokkos::parallel_for(
+      "miniclust::labels::of_group", range(exec, used.size()),
+      KOKKOS_LAMBDA(std::int64_t i) { labels(used(i)) = numbers(i); });
+  halo.pull(context, labels);
+  return {tabulate<Label>(
+              exec, "miniclust::labels::of_vertex", rows.size(),
+              KOKKOS_LAMBDA(std::int64_t v) { return slot(v) < 0 ? noise_label : labels(slot(v)); }),
+          head(labels, groups.owned), static_cast<Label>(offsets.back())};
 }
 
 }  // namespace miniclust

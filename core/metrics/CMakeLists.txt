@@ -1,1 +1,1 @@
-target_sources(miniclust_core PRIVATE agreement.cpp)
+target_sources(miniclust_core PRIVATE agreement.cpp catalogue.cpp)

@@ -96,6 +96,7 @@ bool search_in_rounds(const Context& context, const PointSet<Real>& set, const S
 template <class Real>
 NeighborGraph<Real> find_approximate_neighbors(const Context& context, const PointSet<Real>& set, int k,
                                                StageRecord& work, double costly) {
+  if (!set.periods.empty()) return find_neighbors(context, set, k, work);
   check_neighbors(k);
   const ExecSpace& exec = context.exec;
   SearchTree<Real> tree = build_search_tree<Real>(exec, set.points, set.rows);

@@ -32,7 +32,7 @@ NeighborGraph<Real> find_nearest(const Context& context, const PointSet<Real>& s
 /// nearly every box touches a query's ball, yet the neighbours lie in the nearest few. An exact search
 /// of one sample steers the search to a recall of 96%, and another sample gives the graph's `recall`.
 /// If the exact search takes over `costly` distances a query, rounds of random buckets replace the walk of a
-/// rank's own tree. Which neighbours are missed depends on the ranks and threads.
+/// rank's own tree. Which neighbours are missed depends on the ranks and threads. In a periodic box the search is exact.
 template <class Real>
 NeighborGraph<Real> find_approximate_neighbors(const Context& context, const PointSet<Real>& set, int k,
                                                StageRecord& work, double costly = 2e5);
@@ -42,9 +42,13 @@ template <class Real>
 Matrix<GlobalId> neighbor_rows(const Context& context, const PointSet<Real>& set,
                                const NeighborGraph<Real>& graph);
 
-/// The graph from what `set.to_rows` makes of its neighbor_rows and its distances, on any number of ranks.
+/// Adds the graph to a checkpoint, in terms of input rows.
 template <class Real>
-NeighborGraph<Real> graph_from_rows(const Context& context, const PointSet<Real>& set,
-                                    const Matrix<GlobalId>& neighbors, const Matrix<Real>& distances);
+void save_graph(const Context& context, const PointSet<Real>& set, const NeighborGraph<Real>& graph,
+                Snapshot& snapshot);
+
+/// The graph of the checkpoint that the run resumes from, if that has one, on any number of ranks.
+template <class Real>
+std::optional<NeighborGraph<Real>> restore_graph(const Context& context, const PointSet<Real>& set);
 
 }  // namespace miniclust

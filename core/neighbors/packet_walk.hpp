@@ -13,9 +13,6 @@
 
 namespace miniclust::detail {
 
-/// In place of the first neighbour of a query that is left to the second pass.
-inline constexpr LocalId deferred_mark = -2;
-
 /// `Width` is the tree's width, or 0 where it is known only at run time. A `cooperative` walk is written for
 /// the many lanes of a GPU's team, though one can run it. The other is faster for a lone thread, and leaves
 /// outliers to a second pass: a GPU hides the reads which that spares, and loses more at the end of one more
@@ -96,7 +93,7 @@ class PacketWalk {
   };
 
   [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION bool second_pass() const {
-    return !cooperative && outliers_.size() > 0;
+    return outliers_.size() > 0;
   }
 
   [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION std::int64_t row(int q) const {

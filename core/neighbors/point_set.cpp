@@ -1,6 +1,7 @@
 #include "core/neighbors/point_set.hpp"
 
 #include "core/neighbors/search_tree.hpp"
+#include "core/numerics/weights.hpp"
 #include "core/portable/distinct.hpp"
 
 namespace miniclust {
@@ -11,7 +12,7 @@ template <class Real>
 struct Items {
   Matrix<const Real> points;
   Vector<const GlobalId> rows;          ///< Empty if item i is input row `first_row + i` alone.
-  Vector<const GlobalId> multiplicity;  ///< Likewise.
+  Vector<const GlobalId> multiplicity;  ///< Empty if it is 1 for each.
   GlobalId first_row = 0;
 };
 
@@ -28,13 +29,14 @@ PointSet<Real> collapse(const ExecSpace& exec, const Items<Real>& items, Order s
   const auto rows = make_vector<GlobalId>(exec, "miniclust::point_set::rows", order.size());
   const auto multiplicity = make_vector<GlobalId>(exec, "miniclust::point_set::multiplicity", order.size());
   const auto vertex_of_group = make_vector<LocalId>(exec, "miniclust::point_set::vertex", order.size());
+  const bool single = items.multiplicity.size() == 0;
   const bool plain = items.rows.size() == 0;
   Kokkos::parallel_for(
       "miniclust::point_set::first_items", range(exec, order.size()), KOKKOS_LAMBDA(std::int64_t v) {
         const LocalId item = order(v);
         vertex_of_group(group(item)) = static_cast<LocalId>(v);
         rows(v) = plain ? items.first_row + item : items.rows(item);
-        multiplicity(v) = plain ? 1 : items.multiplicity(item);
+        multiplicity(v) = single ? 1 : items.multiplicity(item);
       });
   const bool repeats = order.size() < group.size();
   Kokkos::parallel_for(
@@ -42,7 +44,7 @@ PointSet<Real> collapse(const ExecSpace& exec, const Items<Real>& items, Order s
         const LocalId v = vertex_of_group(group(item));
         group(item) = v;
         if (repeats && order(v) != item)
-          Kokkos::atomic_add(&multiplicity(v), plain ? 1 : items.multiplicity(item));
+          Kokkos::atomic_add(&multiplicity(v), single ? 1 : items.multiplicity(item));
       });
 
   PointSet<Real> set;
@@ -56,11 +58,12 @@ PointSet<Real> collapse(const ExecSpace& exec, const Items<Real>& items, Order s
 }  // namespace
 
 template <class Real>
-PointSet<Real> make_point_set(const Context& context, Matrix<const Real> points) {
+PointSet<Real> make_point_set(const Context& context, Matrix<const Real> points, const std::vector<double>& periods,
+ const Vector<const GlobalId>& units) {
   const auto count = static_cast<GlobalId>(points.extent(0));
   check_local_count(context.comm, count);
   const std::vector<GlobalId> offsets = context.comm.offsets(count);
-  Items<Real> items{std::exchange(points, {}), {}, {}, offsets[context.comm.rank()]};
+  Items<Real> items{std::exchange(points, {}), {}, units, offsets[context.comm.rank()]};
 
   Vector<LocalId> row_item;
   Router router;
@@ -78,6 +81,8 @@ PointSet<Real> make_point_set(const Context& context, Matrix<const Real> points)
   set.router = router;
   set.total_vertices = context.comm.sum(static_cast<GlobalId>(set.rows.size()));
   set.total_rows = offsets.back();
+  set.total_multiplicity = context.comm.any(units.size() > 0) ? sum_units(context, units) : set.total_rows;
+  set.periods = periods;
   return set;
 }
 

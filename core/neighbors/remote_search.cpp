@@ -36,8 +36,9 @@ Vector<LocalId> queries_reaching(const ExecSpace& exec, const Search<Real>& sear
   const int last = search.distances.extent_int(1) - 1;
   const auto reaches = tabulate<std::uint8_t>(
       exec, "miniclust::neighbors::reaches", search.queries.extent(0), KOKKOS_LAMBDA(std::int64_t i) {
+        const Real radius = search.distances(i, last);
         return box_distance(&search.queries(i, 0), width, box, box + width, 1) <=
-               search.slack * search.distances(i, last);
+               search.slack * (search.radii.size() > 0 ? Kokkos::min(radius, search.radii(i)) : radius);
       });
   return select_indices(
       exec, "miniclust::neighbors::reaching", reaches.size(),

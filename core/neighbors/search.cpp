@@ -95,16 +95,18 @@ void walk_all(const ExecSpace& exec, Launch<Real>& launch, std::int64_t queries,
   }
 }
 
-/// The second pass, for the tree's points that lie far from the others in their leaves.
+/// The second pass, for the tree's points that the first one deferred.
 template <class Real>
 void walk_outliers(const ExecSpace& exec, Launch<Real>& launch) {
   const auto neighbors = launch.search.neighbors;
   const auto outliers = select_indices(
       exec, "miniclust::neighbors::outliers", neighbors.extent(0),
-      KOKKOS_LAMBDA(std::int64_t v) { return neighbors(v, 0) == detail::deferred_mark; });
+      KOKKOS_LAMBDA(std::int64_t v) { return neighbors(v, 0) == deferred_mark; });
   if (outliers.size() == 0) return;
   const auto count = static_cast<std::int64_t>(outliers.size());
-  constexpr int size = detail::packet_size;
+  // A GPU needs many teams more than it needs full ones.
+  const int size = launch.search.packet_queries =
+      on_gpu ? static_cast<int>(std::clamp<std::int64_t>(count / 4096, 1, detail::packet_size)) : detail::packet_size;
   launch.homes = tabulate<int>(
       exec, "miniclust::neighbors::homes", ceil_div(count, size), KOKKOS_LAMBDA(std::int64_t packet) {
         return outliers(Kokkos::min(packet * size + size / 2, count - 1)) / leaf_size;
@@ -126,8 +128,13 @@ void search_tree(const ExecSpace& exec, const SearchTree<Real>& tree, const Sear
   Launch<Real> launch{
       tree, search, {}, make_filled<std::int64_t>(exec, "miniclust::neighbors::counts", 3, 0)};
   if (!search.own_points) launch.homes = find_homes(exec, tree, search.queries, search.packet_queries);
-  walk_all(exec, launch, search.queries.extent(0), observer);
-  if (!on_gpu && search.own_points) walk_outliers(exec, launch);
+  const bool by_lanes = search.own_points && tree.width <= 3 && search.spans.size() == 0 && search.radii.size() == 0 &&
+                        search.neighbors.extent_int(1) <= most_lane_neighbors;
+  if (by_lanes)
+    search_by_lanes(exec, tree, search, launch.counts, observer);
+  else
+    walk_all(exec, launch, search.queries.extent(0), observer);
+  if (by_lanes || (!on_gpu && search.own_points)) walk_outliers(exec, launch);
 
   // A dimension costs an FMA for a wide point, a subtraction more for a narrow one, and two clamps more for a
   // box.

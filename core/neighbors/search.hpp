@@ -6,6 +6,8 @@
 namespace miniclust {
 
 inline constexpr LocalId no_neighbor = -1;
+/// In place of the first neighbour of a query that is left to a second pass. Its first distance bounds its radius.
+inline constexpr LocalId deferred_mark = -2;
 
 /// One search of one rank's tree.
 template <class Real>
@@ -43,6 +45,14 @@ Vector<Real> radii_of(const ExecSpace& exec, const Matrix<Real>& distances,
 template <class Real>
 void search_tree(const ExecSpace& exec, const SearchTree<Real>& tree, const Search<Real>& search,
                  StageRecord& work, Observer* observer = nullptr);
+
+inline constexpr int most_lane_neighbors = 20;
+
+/// The first pass of search_tree for the tree's own points, at a width of 2 or 3. It defers the queries whose last
+/// neighbours it cannot tell apart. Adds the leaves and nodes that queries meet to `counts(1)` and `counts(2)`.
+template <class Real>
+void search_by_lanes(const ExecSpace& exec, const SearchTree<Real>& tree, const Search<Real>& search,
+                     const Vector<std::int64_t>& counts, Observer* observer);
 
 /// Puts a point into a list of k, sorted by distance and then row, if it belongs there.
 /// The list's entries lie `stride` apart; `row_of` gives an entry's row.

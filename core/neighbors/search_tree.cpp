@@ -188,6 +188,7 @@ template <class Real>
 void sort_into_tree_order(const ExecSpace& exec, const Matrix<const Real>& points,
                           const Vector<LocalId>& order, bool repeatable) {
   const std::size_t count = order.size();
+  if (count == 0 || (points.extent(1) <= 3 && sort_along_curve(exec, points, order))) return;
   const auto keys = make_vector<std::uint32_t>(exec, "miniclust::tree::keys", count);
   const auto splits =
       make_vector<Split<Real>>(exec, "miniclust::tree::splits", ceil_div(count, 2 * leaf_size));

@@ -8,11 +8,16 @@ namespace miniclust {
 inline constexpr int leaf_size = 64;
 
 /// Permutes `order`, a list of distinct rows of `points`, into the order of a k-d tree: each aligned
-/// run of leaf_size * 2^h rows is split along the axis on which it varies most. The result varies with the
+/// run of leaf_size * 2^h rows is split along the axis on which it varies most. Up to three dimensions it is
+/// the order of a Hilbert curve instead, which takes one sort. The result varies with the
 /// threads, unless it is `repeatable`, which leaves most of a CPU idle for the first splits.
 template <class Real>
 void sort_into_tree_order(const ExecSpace& exec, const Matrix<const Real>& points,
                           const Vector<LocalId>& order, bool repeatable = false);
+
+/// The curve's order, for up to three columns. Returns false if its cells are too coarse for the points.
+template <class Real>
+bool sort_along_curve(const ExecSpace& exec, const Matrix<const Real>& points, const Vector<LocalId>& order);
 
 /// Five levels of the k-d tree form one node, whose children's boxes are tested side by side.
 inline constexpr int fan_out_bits = 5;

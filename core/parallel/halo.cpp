@@ -75,22 +75,24 @@ Halo::Halo(const Context& context, std::size_t owned, const Vector<const GlobalI
 }
 
 template <class T>
-void Halo::push(const Context& context, const Vector<T>& values, Combine how) const {
+void Halo::push(const Context& context, const Matrix<T>& values, Combine how) const {
   if (context.comm.size() == 1) return;
-  const auto arrived = router_.forward(context, ghost_part(values));
+  const std::int64_t width = values.extent(1);
+  const auto arrived =
+      flat(router_.forward(context, Matrix<T>(ghost_part(values).data(), ghost_ids_.size(), width)));
   const auto targets = requested_;
   Kokkos::parallel_for(
-      "miniclust::halo::combine", range(context.exec, targets.size()), KOKKOS_LAMBDA(std::int64_t i) {
-        T* target = &values(targets(i));
+      "miniclust::halo::combine", range(context.exec, arrived.size()), KOKKOS_LAMBDA(std::int64_t i) {
+        T* target = &values(targets(i / width), i % width);
         if (how == Combine::sum) Kokkos::atomic_add(target, arrived(i));
         if (how == Combine::min) Kokkos::atomic_min(target, arrived(i));
         if (how == Combine::max) Kokkos::atomic_max(target, arrived(i));
       });
 }
 
-template void Halo::push(const Context&, const Vector<std::int32_t>&, Combine) const;
-template void Halo::push(const Context&, const Vector<std::int64_t>&, Combine) const;
-template void Halo::push(const Context&, const Vector<float>&, Combine) const;
-template void Halo::push(const Context&, const Vector<double>&, Combine) const;
+template void Halo::push(const Context&, const Matrix<std::int32_t>&, Combine) const;
+template void Halo::push(const Context&, const Matrix<std::int64_t>&, Combine) const;
+template void Halo::push(const Context&, const Matrix<float>&, Combine) const;
+template void Halo::push(const Context&, const Matrix<double>&, Combine) const;
 
 }  // namespace miniclust

@@ -57,11 +57,15 @@ class Halo {
 
   /// Combines each ghost's value into its owner's. T is a signed integer, float or double.
   template <class T>
-  void push(const Context& context, const Vector<T>& values, Combine how) const;
+  void push(const Context& context, const Matrix<T>& values, Combine how) const;
+  template <class T>
+  void push(const Context& context, const Vector<T>& values, Combine how) const {
+    push(context, as_column(values), how);
+  }
 
   /// The same, after which the ghosts have their owners' values too.
-  template <class T>
-  void combine(const Context& context, const Vector<T>& values, Combine how) const {
+  template <class View>
+  void combine(const Context& context, const View& values, Combine how) const {
     push(context, values, how);
     pull(context, values);
   }

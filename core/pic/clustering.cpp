@@ -5,18 +5,21 @@
 #include <limits>
 
 #include "core/graph/labels.hpp"
+#include "core/numerics/conditioning.hpp"
 #include "core/numerics/scaling.hpp"
 #include "core/parallel/stage.hpp"
+#include "core/pic/count.hpp"
 #include "core/pic/dense_affinity.hpp"
 #include "core/pic/graphs.hpp"
 #include "core/pic/iteration.hpp"
 #include "core/pic/nearest_rows.hpp"
 #include "core/portable/errors.hpp"
+#include "core/portable/parameter.hpp"
 
 namespace miniclust {
 namespace {
 
-/// Columns whose ranges differ more than this are taken to be in different units.
+/// Columns whose spreads differ more than this are taken to be in different units.
 constexpr double uneven_ranges = 10;
 /// Beyond this range, or below its inverse, squared distances leave single precision.
 constexpr double extreme_range = 1e10;
@@ -27,35 +30,36 @@ auto in_stage(const Context& context, const std::string& name, const Work& work)
   return work();
 }
 
-ScalingMode choose_scaling(const Context& context, const Bounds& bounds, const PicParams& params) {
-  if (params.scaling != ScalingMode::automatic) return params.scaling;
-  // Angles, and a width that the user gave, belong to the input's units.
-  if (params.affinity == PicAffinity::cosine || params.width) return ScalingMode::none;
-  double widest = 0;
-  double narrowest = std::numeric_limits<double>::max();
-  for (std::size_t j = 0; j < bounds.low.size(); ++j) {
-    const double span = bounds.high[j] - bounds.low[j];
-    widest = std::max(widest, span);
-    if (span > 0) narrowest = std::min(narrowest, span);
-  }
-  if (widest / uneven_ranges > narrowest) {
-    context.observer->note(concat("scaled each column to a range of 1, as the ranges run from ", narrowest,
-                                  " to ", widest, "; input.scaling=none keeps them"));
-    return ScalingMode::per_axis;
-  }
-  if (widest == 0 || (widest < extreme_range && widest > 1 / extreme_range)) return ScalingMode::none;
-  context.observer->note(concat("scaled all columns alike, as the widest range is ", widest));
-  return ScalingMode::uniform;
-}
-
-/// Also sets `params.scaling` to the one that it chose.
+/// Also sets `params.scaling` to the one that it chose, and `params.periodic` to the box of the scaled points.
 template <class Real>
-Matrix<const Real> scale_points(const Context& context, const Matrix<const Real>& points, PicParams& params) {
+ConditionedPoints<Real> scale_points(const Context& context, const Matrix<const Real>& points, PicParams& params) {
   const Stage stage(context, "scale");
-  const Bounds bounds = find_bounds(context, points);
-  params.scaling = choose_scaling(context, bounds, params);
-  if (params.scaling == ScalingMode::none) return points;
-  return apply_scaling(context.exec, points, fit_scaling(bounds, params.scaling, -0.5, 0.5));
+  const std::vector<double> periods = periods_of(params.periodic, points.extent_int(1));
+  if (!periods.empty() && params.affinity != PicAffinity::knn) throw InputError("input.periodic needs pic.affinity: knn");
+  params.periodic.clear();
+  // Angles, and a width that the user gave, belong to the input's units.
+  if (params.scaling == ScalingMode::automatic && (params.affinity == PicAffinity::cosine || params.width))
+    params.scaling = ScalingMode::none;
+  if (params.scaling != ScalingMode::automatic && periods.empty()) {
+    const Bounds bounds = find_bounds(context, points);
+    if (params.scaling == ScalingMode::none) return {{points}};
+    return {{apply_scaling(context.exec, points, fit_scaling(bounds, params.scaling, -0.5, 0.5))}};
+  }
+  Conditioning conditioning = fit_conditioning<Real>(context, {points}, params.scaling, periods);
+  const double widest = conditioning.widest;
+  if (params.scaling == ScalingMode::automatic && widest <= uneven_ranges * conditioning.narrowest && !conditioning.compresses()) {
+    // The columns share their units, however many they are.
+    const bool moderate = widest == 0 || (widest * conditioning.farthest < extreme_range && widest > 1 / extreme_range);
+    if (moderate && periods.empty() && !conditioning.spreads()) {
+      params.scaling = ScalingMode::none;
+      return {{points}};
+    }
+    conditioning.proportional = true;
+    for (ColumnMap& column : conditioning.columns)
+      if (column.factor > 0) column.factor = moderate ? 1 : 1 / widest;
+  }
+  params.periodic = mapped_periods(conditioning.columns);
+  return condition_points<Real>(context, {points}, conditioning);
 }
 
 std::string surplus_warning(const Pieces& pieces, const PicParams& params) {
@@ -84,21 +88,24 @@ PicResult<Real> cluster_by_neighbors(const Context& context, const Matrix<const 
         concat("raised the neighbours to ", neighbors.used, ", as the graph had too many components"));
   report_pieces(context, pieces, params, "join the cluster nearest to their component");
   PicResult<Real> result;
+  NeighborDensity density;
   if (!neighbors.iterates) {
     result = cluster_components<Real>(context, set.to_rows(context, pieces.piece), params);
   } else {
+    density = density_for_borders(context, set, neighbors.graph);
     auto affinity = in_stage(context, "affinity", [&] {
       Arcs arcs = neighbor_arcs(context, neighbors);
       neighbors.graph = {};
       return std::make_unique<SparseAffinity<Real>>(context, set.rows, std::move(arcs));
     });
-    result = cluster_affinity<Real>(context, std::move(affinity), to_rows, params);
+    result = cluster_affinity<Real>(context, std::move(affinity), to_rows, params, true);
+    result.separated = result.separated && check_borders(context, density, set.rows, result.labels, params.clusters);
   }
   result.used.neighbors = neighbors.used;
   result.separated = result.separated && pieces.surplus == 0;
   if (pieces.rows_aside > 0) {
     Stage stage(context, "extend");
-    copy_nearest_labels(context, points, set.to_rows(context, pieces.components.group), result.labels,
+    copy_nearest_labels(context, points, set.to_rows(context, pieces.components.group), result.labels, set.periods,
                         stage.record);
   }
   return result;
@@ -116,7 +123,7 @@ void label_isolated(const Context& context, const Matrix<const Real>& points, co
   Stage stage(context, "extend");
   const GlobalId first = context.comm.offsets(static_cast<GlobalId>(labels.size()))[context.comm.rank()];
   copy_nearest_labels(context, points,
-                      make_sequence(context.exec, "miniclust::pic::rows", labels.size(), first), labels,
+                      make_sequence(context.exec, "miniclust::pic::rows", labels.size(), first), labels, {},
                       stage.record);
 }
 
@@ -134,7 +141,7 @@ PicResult<Real> cluster_all_rows(const Context& context, const Matrix<const Real
     result = cluster_affinity<Real>(context, std::move(affinity), std::identity(), params);
   } else {
     const PointSet<Real> set =
-        in_stage(context, "neighbors", [&] { return make_point_set(context, points); });
+        in_stage(context, "neighbors", [&] { return make_point_set(context, points, params.periodic); });
     if (set.total_vertices == 1) return as_one_cluster();
     const ToRows<Real> to_rows = [&](const Matrix<Real>& values) { return set.to_rows(context, values); };
     if (params.affinity == PicAffinity::knn)
@@ -142,8 +149,11 @@ PicResult<Real> cluster_all_rows(const Context& context, const Matrix<const Real
     const double width = params.width ? *params.width : choose_rbf_width(context, set);
     if (!params.width) context.observer->note(concat("chose the rbf width ", width));
     auto affinity = in_stage(context, "affinity", [&] { return make_rbf_affinity(context, set, width); });
-    result = cluster_affinity<Real>(context, std::move(affinity), to_rows, params);
+    result = cluster_affinity<Real>(context, std::move(affinity), to_rows, params, true);
     result.used.width = width;
+    StageRecord search;
+    const NeighborDensity density = density_for_borders(context, set, find_neighbors(context, set, least_auto_neighbors, search));
+    result.separated = result.separated && check_borders(context, density, set.rows, result.labels, params.clusters);
   }
   label_isolated(context, points, result.labels);
   return result;
@@ -156,29 +166,14 @@ PicResult<Real> cluster_sample(const Context& context, const Matrix<const Real>&
   context.observer->note(
       concat("clustering a sample of ", wanted, " rows; each other row follows its nearest in it"));
   const auto chosen = sample_rows(context, points.extent(0), wanted, params.seed);
-  // A checkpoint holds values for every input row, which the sample does not have.
-  struct WithoutState final : Observer {
-    explicit WithoutState(Observer& observer) : outer(observer) {}
-    void note(const std::string& text) override { outer.note(text); }
-    void warn(const std::string& text) override { outer.warn(text); }
-    void stage_started(const std::string& name) override { outer.stage_started(name); }
-    void progress(double fraction) override { outer.progress(fraction); }
-    void stage_finished(const StageRecord& record) override { outer.stage_finished(record); }
-    bool checkpoint_due() override {
-      if (outer.checkpoint_due()) outer.save_checkpoint({});
-      return false;
-    }
-    Observer& outer;
-  };
-  PicResult<Real> result =
-      cluster_all_rows<Real>(Context(context.comm, exec, std::make_shared<WithoutState>(*context.observer)),
+  PicResult<Real> result = cluster_all_rows<Real>(without_checkpoints(context, true),
                              gather(exec, "miniclust::pic::sample", points, chosen), params, check);
 
   Stage stage(context, "extend");
   const Matrix<const Real> places =
       params.affinity == PicAffinity::cosine ? Matrix<const Real>(cosine_features(exec, points)) : points;
   const auto nearest = find_nearest_rows<Real>(
-      context, gather(exec, "miniclust::pic::sample", places, chosen), places, stage.record);
+      context, gather(exec, "miniclust::pic::sample", places, chosen), places, params.periodic, stage.record);
   result.labels = fetch_rows(context, result.labels, flat(nearest.rows));
   result.embedding = fetch_rows(context, result.embedding, flat(nearest.rows));
   return result;
@@ -203,18 +198,28 @@ PicResult<Real> cluster_pic(const Context& context, const Matrix<const Real>& po
   const GlobalId rows = context.comm.sum(static_cast<GlobalId>(points.extent(0)));
   check_params(params, rows);
   PicParams resolved = params;
-  const Matrix<const Real> scaled = scale_points(context, points, resolved);
-  const GlobalId sample = sampled_rows(params, rows);
-  PicResult<Real> result = sample < rows ? cluster_sample(context, scaled, sample, resolved, check)
-                                         : cluster_all_rows(context, scaled, resolved, check);
-  number_clusters(context, params, result);
+  if (params.clusters == 0) resolved.clusters = count_clusters(context, points, params);
+  const auto [scaled, repeats] = scale_points(context, points, resolved);
+  const GlobalId sample = sampled_rows(resolved, rows);
+  PicResult<Real> result = sample < rows ? cluster_sample(context, scaled.points, sample, resolved, check)
+                                         : cluster_all_rows(context, scaled.points, resolved, check);
+  if (repeats) {
+    // Equal rows were spread apart, and all follow one of their copies.
+    const auto copies = repeats->best_copies(context, make_filled(context.exec, "miniclust::pic::copies", points.extent(0), 1.0F));
+    result.labels = fetch_rows(context, result.labels, copies);
+    result.embedding = fetch_rows(context, result.embedding, copies);
+  }
+  result.used.periodic = params.periodic;
+  number_clusters(context, resolved, result);
   return result;
 }
 
 template <class Real>
 PicGraph try_pic_graph(const Context& context, const Matrix<const Real>& points, const PicParams& params) {
   PicParams resolved = params;
-  const PointSet<Real> set = make_point_set(context, scale_points(context, points, resolved));
+  if (params.clusters == 0) resolved.clusters = count_clusters(context, points, params);
+  const Matrix<const Real> scaled = scale_points(context, points, resolved).rows.points;
+  const PointSet<Real> set = make_point_set(context, scaled, resolved.periodic);
   PicGraph graph = first_graph(params, false);
   if (set.total_vertices > 1)
     connect_neighbors(context, set, resolved, [&](const PicGraph& next) { graph = next; });
@@ -226,6 +231,11 @@ PicResult<Real> cluster_pic(const Context& context, const EdgeList& graph, const
   const GlobalId vertices = check_edges(context, graph);
   check_params(params, vertices);
   if (params.subsample < 1) throw InputError("pic.subsample needs points, but the input is a graph");
+  if (params.clusters == 0) {
+    PicParams counted = params;
+    counted.clusters = count_clusters<Real>(context, graph, vertices, params);
+    return cluster_pic<Real>(context, graph, counted);
+  }
   const RowRange mine = even_share(vertices, context.comm.rank(), context.comm.size());
   check_local_count(context.comm, mine.count);
   const auto keys = make_sequence(context.exec, "miniclust::pic::vertices", mine.count, mine.first);

@@ -56,7 +56,7 @@ void restore_classic_vector(const ExecSpace& exec, const Vector<Real>& u, const 
 
 template <class Real>
 PicResult<Real> cluster_affinity(const Context& context, std::unique_ptr<Affinity<Real>> affinity,
-                                 const ToRows<Real>& to_rows, const PicParams& params) {
+                                 const ToRows<Real>& to_rows, const PicParams& params, bool has_borders) {
   offer_empty_checkpoint(context);
   const bool classic = params.iteration == PicIteration::classic;
   const Matrix<Real> weights = find_weights(context, *affinity, to_rows);
@@ -85,7 +85,7 @@ PicResult<Real> cluster_affinity(const Context& context, std::unique_ptr<Affinit
     context.observer->warn(concat("the clusters are not separated: the affinity falls into more than ",
                                   params.clusters,
                                   " nearly unconnected parts; raise pic.clusters, or widen the affinity"));
-  } else if (groups.ambiguous > most_ambiguous) {
+  } else if (!has_borders && groups.ambiguous > most_ambiguous) {
     result.separated = false;
     context.observer->warn(concat("the clusters are not separated: ", std::lround(100 * groups.ambiguous),
                                   "% of the embedded rows lie between two of them; try another pic.clusters",

@@ -47,10 +47,11 @@ inline void offer_empty_checkpoint(const Context& context) {
     context.observer->save_checkpoint({});
 }
 
-/// Iterates, runs k-means and warns of what went badly. Vertices of degree 0 get `noise_label`.
+/// Iterates, runs k-means and warns of what went badly. Vertices of degree 0 get `noise_label`. Unless the
+/// caller `has_borders` to judge, it judges the clusters by the embedding.
 template <class Real>
 PicResult<Real> cluster_affinity(const Context& context, std::unique_ptr<Affinity<Real>> affinity,
-                                 const ToRows<Real>& to_rows, const PicParams& params);
+                                 const ToRows<Real>& to_rows, const PicParams& params, bool has_borders = false);
 
 /// For a graph with a component for each cluster: their indicators are the leading eigenvectors.
 /// `labels` holds each row's piece.

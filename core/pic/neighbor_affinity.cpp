@@ -39,7 +39,8 @@ ConnectedNeighbors<Real> connect_neighbors(const Context& context, const PointSe
   const auto search = [&](int k) {
     Stage stage(context, "neighbors");
     result.graph = {};
-    result.graph = find_neighbors(context, set, k, stage.record);
+    result.graph = params.search == NeighborSearch::exact ? find_neighbors(context, set, k, stage.record)
+ : find_approximate_neighbors(context, set, k, stage.record);
   };
   result.used = limited(least_auto_neighbors);
   search(result.used);
@@ -53,11 +54,11 @@ ConnectedNeighbors<Real> connect_neighbors(const Context& context, const PointSe
     }
     if (result.pieces.surplus == 0 || result.used == most) break;
     result.used = std::min(most, result.used + neighbors_step);
-    if (check) check({most, result.used, false});
+    if (check) check({most, result.used, false, params.clusters});
     if (result.graph.neighbors.extent_int(1) < most) search(most);
   }
   result.iterates = params.iteration == PicIteration::classic || result.pieces.kept != params.clusters;
-  if (check) check({result.graph.neighbors.extent_int(1), result.used, result.iterates});
+  if (check) check({result.graph.neighbors.extent_int(1), result.used, result.iterates, params.clusters});
   return result;
 }
 

@@ -2,11 +2,18 @@
 
 #include <algorithm>
 
+#include "core/density/params.hpp"
 #include "core/portable/errors.hpp"
 #include "core/portable/parameter.hpp"
 
 namespace miniclust {
 namespace {
+
+/// While an automatic count is not known, memory is planned for 16 clusters.
+PicParams with_count(PicParams params, int clusters) {
+  params.clusters = clusters > 0 ? clusters : 16;
+  return params;
+}
 
 /// For each vertex, during the iteration and the k-means after it.
 double iteration_bytes(const PicParams& params, int real_bytes) {
@@ -30,7 +37,8 @@ double neighbor_bytes(const PicParams& params, const PicGraph& graph, int dimens
   if (!graph.iterates) return std::max(connecting, found + 16 + real_bytes * params.clusters);
   // Fewer edges are mutual in more dimensions.
   const double arcs = graph.used * (1.15 + 0.035 * std::min(dimensions, 16));
-  return std::max(found + graph.used + 24 * (arcs + 1), graph_bytes(params, arcs, real_bytes, ranks));
+  const double borders = 52;
+  return borders + std::max(found + graph.used + 24 * (arcs + 1), graph_bytes(params, arcs, real_bytes, ranks));
 }
 
 /// The input, and `each` for the rows that are clustered or the extension to the others, whichever is more.
@@ -47,7 +55,11 @@ double with_input(const PicParams& params, GlobalId points, double row, double e
 
 std::vector<Parameter> parameters(PicParams& p) {
   return {
-      Parameter("pic.clusters", p.clusters, "Number of clusters.").range(1, max_pic_clusters),
+      Parameter("pic.clusters", p.clusters, "Number of clusters; auto takes it from the density, or from a graph's spectrum.")
+          .or_auto()
+          .range(1, max_pic_clusters)
+          .stored_by([&p] { return p.clusters == 0 ? Parameter::Value() : Parameter::Value{static_cast<long double>(p.clusters)}; },
+                     [&p](const Parameter::Value& value) { p.clusters = value.empty() ? 0 : static_cast<int>(value[0]); }),
       Parameter("pic.affinity", p.affinity,
                 "Affinity of two points: nearest neighbours, Gaussian, or (1 + cosine) / 2.")
           .words({"knn", "rbf", "cosine"}),
@@ -71,7 +83,9 @@ std::vector<Parameter> parameters(PicParams& p) {
       Parameter("pic.subsample", p.subsample,
                 "Share of the rows to cluster; each other row follows its nearest in the sample.")
           .above(0, 1),
+      search_parameter("pic.search", p.search),
       scaling_parameter(p.scaling),
+      periodic_parameter(p.periodic),
       seed_parameter(p.seed),
   };
 }
@@ -96,6 +110,9 @@ PicGraph first_graph(const PicParams& params, bool iterates) {
 
 double estimate_memory(const PicParams& params, GlobalId points, int dimensions, int real_bytes, int ranks,
                        const std::optional<PicGraph>& graph) {
+  if (params.clusters == 0)
+    return std::max(estimate_memory(DensityParams(), points, dimensions, real_bytes, ranks),
+                    estimate_memory(with_count(params, graph ? graph->clusters : 0), points, dimensions, real_bytes, ranks, graph));
   const double row = static_cast<double>(real_bytes) * dimensions;
   const double point_set = row + 20;
   const double iteration = iteration_bytes(params, real_bytes);
@@ -115,7 +132,7 @@ double estimate_graph_memory(const PicParams& params, GlobalId vertices, GlobalI
                              int ranks) {
   const double arcs = 2 * static_cast<double>(edges) / static_cast<double>(std::max<GlobalId>(vertices, 1));
   return (24 * static_cast<double>(edges) +
-          static_cast<double>(vertices) * graph_bytes(params, arcs, real_bytes, ranks)) /
+          static_cast<double>(vertices) * graph_bytes(with_count(params, params.clusters), arcs, real_bytes, ranks)) /
          ranks;
 }
 

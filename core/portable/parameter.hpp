@@ -96,6 +96,12 @@ struct Parameter : AllowedValues {
 /// The parameters that several methods have.
 Parameter seed_parameter(std::uint64_t& seed);
 Parameter scaling_parameter(ScalingMode& scaling);
+Parameter search_parameter(const char* key, NeighborSearch& search);
+Parameter periodic_parameter(std::vector<double>& periodic);
+
+/// A period for each column, 0 for an open one, or nothing if all are open. `periodic` may give one for all.
+/// Throws InputError if it does not suit so many `dimensions`.
+std::vector<double> periods_of(const std::vector<double>& periodic, int dimensions);
 
 /// Throws InputError, naming the deck key, for the first field of `params` that is out of range.
 template <class Params>

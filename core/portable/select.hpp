@@ -18,6 +18,12 @@ Vector<T> tabulate(const ExecSpace& exec, const std::string& label, std::int64_t
   return values;
 }
 
+/// A vector's values in another type.
+template <class T, class From>
+Vector<T> convert(const ExecSpace& exec, const From& values) {
+  return tabulate<T>(exec, "miniclust::select::convert", values.size(), KOKKOS_LAMBDA(std::int64_t i) { return values(i); });
+}
+
 /// How many of the i in [0, count) satisfy `holds(i)`.
 template <class Holds>
 GlobalId count_where(const ExecSpace& exec, const std::string& label, std::int64_t count,
@@ -115,6 +121,15 @@ auto gather(const ExecSpace& exec, const std::string& label, const From& from, c
   const auto to = make_like(exec, label, from, indices.size());
   gather_into(exec, from, indices, to);
   return to;
+}
+
+/// The rows of one contiguous vector or matrix, and then those of another.
+template <class First, class Second>
+auto concatenate(const ExecSpace& exec, const First& first, const Second& second) {
+  const auto both = make_like(exec, "miniclust::select::concatenate", first, first.extent(0) + second.extent(0));
+  copy(exec, both, first);
+  copy(exec, decltype(flat(both))(both.data() + first.size(), second.size()), second);
+  return both;
 }
 
 /// first, first + 1, ...

@@ -36,15 +36,27 @@ struct ColumnMap {
   double origin = 0;
   double factor = 1;
   double tail_origin = 0;
-  double tail_scale =
-      0;            ///< If positive, compressed(x) is asinh((x - tail_origin) / tail_scale), and else x.
+  /// If positive, compressed(x) is asinh((x - tail_origin) / tail_scale), and else x.
+  double tail_scale = 0;
   double step = 0;  ///< The width over which a rounded value is spread first.
+  double period = 0;  ///< If positive, x is wrapped into a box of this length.
 };
 
 enum class NeighborSearch : std::uint8_t {
   exact,
   approximate,  ///< Finds over 95% of the neighbours, and which ones depends on the ranks.
 };
+
+/// How the clusters would go on to merge. A rank has a block of consecutive labels, in rank order, and each
+/// array has a value for each of them.
+struct ClusterTree {
+  std::vector<Label> parent;           ///< The cluster of a higher peak that it joins; -1 if there is none.
+  std::vector<double> separation;      ///< The evidence against that merge; infinite without a parent.
+  std::vector<double> border_density;  ///< On the border that the merge crosses; 0 without a parent.
+};
+
+/// A point in a corner has an image for each subset of the periodic columns.
+inline constexpr int max_periodic_columns = 12;
 
 struct Parameter;  // See parameter.hpp, which is not installed.
 

@@ -1,6 +1,5 @@
 #include "core/sparse_grid/estimate.hpp"
 
-#include "core/parallel/row_arrays.hpp"
 
 namespace miniclust {
 namespace {
@@ -13,6 +12,7 @@ Snapshot describe_problem(const Context& context, const SparseGridParams& params
   std::vector<double>& depths = snapshot.shared["depths"];
   for (int s = 0; s < model.grid.subspaces(); ++s)
     depths.insert(depths.end(), model.grid.depths(s).begin(), model.grid.depths(s).end());
+  if (!model.columns.empty()) snapshot.shared["conditioned"] = {1};
   snapshot.shared["rhs"] = to_host(context.exec, estimate.rhs);
   if (!model.active.empty()) snapshot.shared["active"].assign(model.active.begin(), model.active.end());
   snapshot.shared["choices"] = {static_cast<double>(params.level.value_or(0)), params.lambda.value_or(0),
@@ -29,11 +29,7 @@ void offer_checkpoint(const Context& context, const SparseGridParams& params, co
   if (!context.observer->checkpoint_due()) return;
   Snapshot snapshot = describe_problem(context, params, estimate);
   snapshot.shared["alpha"] = estimate.model.alpha;
-  if (graph != nullptr) {
-    snapshot.rows["neighbors"] =
-        to_row_array(context.exec, set.to_rows(context, neighbor_rows(context, set, *graph)));
-    snapshot.rows["distances"] = to_row_array(context.exec, set.to_rows(context, graph->distances));
-  }
+  if (graph != nullptr) save_graph(context, set, *graph, snapshot);
   context.observer->save_checkpoint(snapshot);
 }
 
@@ -84,16 +80,6 @@ bool restore_estimate(const Context& context, int dimensions, SparseGridParams& 
   return true;
 }
 
-template <class Real>
-std::optional<NeighborGraph<Real>> restore_graph(const Context& context, const PointSet<Real>& set) {
-  const Snapshot* snapshot = context.observer->restored_checkpoint();
-  if (snapshot == nullptr || !snapshot->rows.contains("neighbors")) return std::nullopt;
-  return graph_from_rows<Real>(context, set,
-                               from_row_array<GlobalId>(context.exec, snapshot->rows.at("neighbors")),
-                               from_row_array<Real>(context.exec, snapshot->rows.at("distances")));
-}
-
 MINICLUST_INSTANTIATE(offer_checkpoint);
-MINICLUST_INSTANTIATE(restore_graph);
 
 }  // namespace miniclust

@@ -7,16 +7,22 @@
 #include <cstdint>
 
 #include "core/sparse_grid/grid.hpp"
+#include "core/sparse_grid/params.hpp"
 
 namespace miniclust {
 
-/// Ten, but fewer in small sets, where ten neighbours would reach across the gaps.
-inline int default_neighbors(std::int64_t points) {
-  return std::clamp(static_cast<int>(std::sqrt(points) / 3), 5, 10);
+/// Under a fixed threshold ten, but fewer in small sets, where ten would reach across the gaps. The automatic
+/// one also takes a density from them.
+inline int default_neighbors(const SparseGridParams& params, std::int64_t points) {
+  if (params.threshold.kind != Threshold::Kind::automatic)
+    return std::clamp(static_cast<int>(std::sqrt(points) / 3), 5, 10);
+  return params.kernels == SparseGridKernels::streaming ? 10 : 20;
 }
 
-/// Half the square root, and at least 5: the least size grows, but its share of the data falls.
-inline double default_min_cluster_size(std::int64_t points) { return std::max(5.0, std::sqrt(points) / 2); }
+/// Of the merge tree. Half the square root, and at least 5: the size grows, but its share of the data falls.
+inline std::int64_t default_leaf_size(std::int64_t points) {
+  return static_cast<std::int64_t>(std::ceil(std::max(5.0, std::sqrt(points) / 2)));
+}
 
 /// The most dimensions, and at least three, in which the points can fill a grid fine enough to separate
 /// clusters.

@@ -5,6 +5,7 @@
 #include "core/neighbors/neighbor_graph.hpp"
 #include "core/parallel/context.hpp"
 #include "core/sparse_grid/model.hpp"
+#include "core/sparse_grid/operators.hpp"
 #include "core/sparse_grid/params.hpp"
 #include "core/sparse_grid/solve.hpp"
 
@@ -12,6 +13,7 @@ namespace miniclust {
 
 struct DensityEstimate {
   SparseGridModel model;
+  PointWeights weights;  ///< Of the points, while the grid is built.
   Vector<const double> rhs;  ///< (grid points)
   double mean = 0;           ///< Of the density over the points: the dot product of the surpluses and `rhs`.
   bool converged = true;     ///< Whether the last solve met its tolerance.
@@ -45,8 +47,5 @@ void offer_solve_checkpoint(const Context& context, const SparseGridParams& para
 /// Fills in what a checkpoint has of the estimate, and returns whether that is finished.
 bool restore_estimate(const Context& context, int dimensions, SparseGridParams& params,
                       DensityEstimate& estimate);
-
-template <class Real>
-std::optional<NeighborGraph<Real>> restore_graph(const Context& context, const PointSet<Real>& set);
 
 }  // namespace miniclust

@@ -151,6 +151,26 @@ HatList list_hats(const SparseGridModel& model, int dimensions) {
   return hats;
 }
 
+std::vector<double> locate_hats(const SparseGridModel& model, const HatList& hats, int dimensions) {
+  const Axes& axes = model.axes;
+  // The axes are orthogonal, so each one's part can be undone alone.
+  std::vector<double> squares(axes.center.size());
+  for (std::size_t i = 0; i < axes.matrix.size(); ++i) squares[i / dimensions] += axes.matrix[i] * axes.matrix[i];
+  std::vector<double> points(hats.level.size());
+  for (std::size_t i = 0; i < points.size(); ++i) {
+    const std::size_t j = i % dimensions;
+    const auto tip = [&](std::size_t axis) { return std::ldexp(hats.index[i - j + axis], -hats.level[i - j + axis]); };
+    double u = squares.empty() ? tip(j) : 0.5;
+    for (std::size_t a = 0; a < squares.size(); ++a)
+      u += axes.matrix[a * dimensions + j] * (tip(a) - axes.center[a]) / squares[a];
+    const double factor = model.scaling.factor[j];
+    points[i] = model.scaling.origin[j] + (factor == 0 ? 0 : (u - model.scaling.shift) / factor);
+    if (!model.columns.empty() && model.columns[j].tail_scale > 0)
+      points[i] = model.columns[j].tail_origin + model.columns[j].tail_scale * std::sinh(points[i]);
+  }
+  return points;
+}
+
 void adopt_hats(SparseGridModel& model, const HatList& hats, int dimensions) {
   const int axes = model.axes.count(dimensions);
   if (hats.level.size() != hats.alpha.size() * dimensions || hats.index.size() != hats.level.size() ||

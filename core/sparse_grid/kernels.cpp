@@ -6,13 +6,13 @@ namespace miniclust {
 
 template <class Real>
 Vector<double> compute_rhs(const Context& context, const Grid& grid, const std::vector<std::uint8_t>& active,
-                           const Matrix<const Real>& coordinates, int first_subspace,
+                           const Matrix<const Real>& coordinates, const PointWeights& weights, int first_subspace,
                            const SparseGridParams& params, StageRecord& work) {
   if (params.kernels == SparseGridKernels::streaming) {
     const StreamedHats hats = list_streamed_hats(context.exec, grid, active, first_subspace);
     return stream_mean_of_hats(context, hats, coordinates, work);
   }
-  return mean_of_hats(context, grid, coordinates, work, first_subspace);
+  return mean_of_hats(context, grid, coordinates, work, first_subspace, weights);
 }
 
 template <class Real>

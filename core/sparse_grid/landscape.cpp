@@ -19,26 +19,9 @@ void lower_levels(const ExecSpace& exec, const Vector<const Real>& weight, const
       });
 }
 
-/// For each slot, the mean log_spacing of a vertex and its neighbours, above that of 1.
-template <class Real>
-Vector<const int> smooth_spacings(const Context& context, const LazyGraph<Real>& graph,
-                                  const Vector<const Real>& own_radii) {
-  const auto neighbors = graph.neighbors;
-  const auto radii = graph.halo.with_ghosts(context, own_radii);
-  const auto spacings = make_vector<int>(context.exec, "miniclust::components::spacings", own_radii.size());
-  Kokkos::parallel_for(
-      "miniclust::components::spacings", range(context.exec, spacings.size()), KOKKOS_LAMBDA(std::int64_t v) {
-        auto sum = static_cast<int>(log_spacing(radii(v)));
-        for (int j = 0; j < neighbors.extent_int(1); ++j)
-          sum += static_cast<int>(log_spacing(radii(neighbors(v, j) < 0 ? v : neighbors(v, j))));
-        spacings(v) = sum / (neighbors.extent_int(1) + 1) - static_cast<int>(log_spacing(1.0));
-      });
-  return graph.halo.with_ghosts(context, spacings);
-}
-
 template <class Real>
 std::vector<Saddle> describe_saddles(const ExecSpace& exec, const LazyGraph<Real>& graph,
-                                     const Vector<const Label>& leaf, const Vector<const int>& spacings,
+                                     const Vector<const Label>& leaf,
                                      const Vector<const EdgeId>& edges) {
   const auto neighbors = graph.neighbors;
   const auto weights = graph.weights;
@@ -49,7 +32,7 @@ std::vector<Saddle> describe_saddles(const ExecSpace& exec, const LazyGraph<Real
         const std::int64_t v = edges(i) / neighbors.extent_int(1);
         const std::int64_t j = edges(i) % neighbors.extent_int(1);
         saddles(i) = {weights(v, j), tie_key(rows(v), j),
-                      spacing_step * (spacings(v) + spacings(neighbors(v, j))) / 2, leaf(v),
+                      leaf(v),
                       leaf(neighbors(v, j))};
       });
   return to_host(exec, saddles);
@@ -77,16 +60,17 @@ std::vector<AncestorLink> link_ancestors(const MergeTree& tree) {
   return links;
 }
 
-/// Fills the tree's masses and excesses. A vertex first counts in the lowest node whose height it exceeds.
+}  // namespace
+
 template <class Real>
 void weigh_branches(const Context& context, const Vector<const Label>& leaf, const Vector<const Real>& levels,
-                    const Vector<const int>& spacings, const Masses& masses, MergeTree& tree) {
+                    const Masses& masses, MergeTree& tree) {
   const ExecSpace& exec = context.exec;
   const auto links = to_device(exec, "miniclust::components::links", link_ancestors(tree));
   const auto mass = masses.of_vertex;
   constexpr double share_scale = 0x1p16;
   const auto sums =
-      make_matrix<std::int64_t>(exec, "miniclust::components::branch_sums", tree.nodes() + tree.leaves, 3);
+      make_matrix<std::int64_t>(exec, "miniclust::components::branch_sums", tree.nodes() + tree.leaves, 2);
   fill(exec, sums, 0);
   add_by_key(
       exec, "miniclust::components::weigh_branches", levels.size(), sums,
@@ -98,7 +82,6 @@ void weigh_branches(const Context& context, const Vector<const Label>& leaf, con
           node = level <= links(links(node).shortcut).height ? links(node).shortcut : links(node).parent;
         terms[0] = mass(v);
         terms[1] = mass(v) * static_cast<std::int64_t>(links(node).height / level * share_scale);
-        terms[2] = mass(v) * spacings(v);
         return node;
       });
   const int nodes = tree.nodes();
@@ -111,34 +94,26 @@ void weigh_branches(const Context& context, const Vector<const Label>& leaf, con
   std::vector<std::int64_t> totals = to_host(exec, sums);
   context.comm.all_reduce(std::span(totals), Combine::sum);
   const auto total = [&](std::size_t row, int column) {
-    return static_cast<double>(totals[3 * row + column]) / masses.per_point;
+    return static_cast<double>(totals[2 * row + column]) / masses.per_point;
   };
 
   tree.mass.assign(nodes, 0.0);
   std::vector<double> below(nodes, 0.0);  // The mass that lies under the node's height.
-  std::vector<double> spacing_sum(nodes, 0.0);
-  tree.thinning.assign(nodes, 0.0);
   for (int node = 0; node < nodes; ++node) {
     tree.mass[node] += total(node, 0);
     below[node] += total(node, 1) / share_scale;
-    spacing_sum[node] += spacing_step * total(node, 2);
     tree.excess.push_back(tree.mass[node] - below[node]);
     if (node < tree.leaves) tree.leaf_mass.push_back(total(nodes + node, 0));
     const int parent = tree.parent[node];
     if (parent < 0) continue;
-    if (tree.mass[node] > 0)
-      tree.thinning[node] = tree.saddles[parent - tree.leaves].spacing - spacing_sum[node] / tree.mass[node];
     tree.mass[parent] += tree.mass[node];
-    spacing_sum[parent] += spacing_sum[node];
     if (tree.height[node] > 0) below[parent] += below[node] * tree.height[parent] / tree.height[node];
   }
 }
 
-}  // namespace
-
 template <class Real>
 Landscape build_merge_tree(const Context& context, const LazyGraph<Real>& graph, const Groups& basins,
-                           const Masses& masses, const Vector<const Real>& radii) {
+                           const Masses& masses) {
   const ExecSpace& exec = context.exec;
   const LocalId vertices = graph.halo.owned();
   Contraction<Real> contraction(context, graph, basins, masses.of_vertex,
@@ -155,15 +130,14 @@ Landscape build_merge_tree(const Context& context, const LazyGraph<Real>& graph,
   number_by_first_row(context, leaf, leaves.count, graph.rows);
   graph.halo.pull(context, leaves.labels);
 
-  const Vector<const int> spacings = smooth_spacings(context, graph, radii);
   std::vector<Saddle> saddles;
   contraction.absorb(
       Contraction<Real>::any_mass, [&](const HeaviestEdges<Real>& chosen, const Vector<const LocalId>&) {
-        const std::vector<Saddle> more = describe_saddles(exec, graph, leaves.labels, spacings, chosen.edges);
+        const std::vector<Saddle> more = describe_saddles(exec, graph, leaves.labels, chosen.edges);
         saddles.insert(saddles.end(), more.begin(), more.end());
       });
   MergeTree tree(leaves.count, context.comm.all_gather(saddles));
-  weigh_branches<Real>(context, leaf, levels, spacings, masses, tree);
+  weigh_branches<Real>(context, leaf, levels, masses, tree);
   return {tree, leaf};
 }
 
@@ -190,6 +164,7 @@ Components components_above(const Context& context, const LazyGraph<Real>& graph
   return {labels, components.count};
 }
 
+MINICLUST_INSTANTIATE(weigh_branches);
 MINICLUST_INSTANTIATE(build_merge_tree);
 MINICLUST_INSTANTIATE(components_above);
 

@@ -1,9 +1,8 @@
 #pragma once
 
 #include "core/graph/components.hpp"
-#include "core/portable/log_spacing.hpp"
 #include "core/sparse_grid/lazy_graph.hpp"
-#include "core/sparse_grid/merge_tree.hpp"
+#include "core/sparse_grid/model.hpp"
 
 namespace miniclust {
 
@@ -21,11 +20,16 @@ struct Landscape {
 
 /// The graph's merge tree, in which leaves are numbered by their first rows. Groups below the least
 /// mass join a neighbour without any rank seeing them all; only the tree of the rest, with at most
-/// (total mass / least mass) leaves, goes to every rank. `radii` are the vertices' squared distances to their
-/// farthest neighbours.
+/// (total mass / least mass) leaves, goes to every rank.
 template <class Real>
 Landscape build_merge_tree(const Context& context, const LazyGraph<Real>& graph, const Groups& basins,
-                           const Masses& masses, const Vector<const Real>& radii);
+                           const Masses& masses);
+
+/// Fills the tree's masses and excesses. A vertex first counts in the lowest node above its `leaf` whose height
+/// its level exceeds.
+template <class Real>
+void weigh_branches(const Context& context, const Vector<const Label>& leaf, const Vector<const Real>& levels,
+                    const Masses& masses, MergeTree& tree);
 
 struct Components {
   Vector<Label> labels;  ///< (vertices) In an order that depends on the ranks.

@@ -3,8 +3,7 @@
 namespace miniclust {
 
 template <class Real>
-void bound_weights(const ExecSpace& exec, LazyGraph<Real>& graph,
-                   const Matrix<const std::uint8_t>& left_out) {
+void bound_weights(const ExecSpace& exec, LazyGraph<Real>& graph) {
   const auto neighbors = graph.neighbors;
   const auto heights = graph.heights;
   const int k = neighbors.extent_int(1);
@@ -15,7 +14,7 @@ void bound_weights(const ExecSpace& exec, LazyGraph<Real>& graph,
   Kokkos::parallel_for(
       "miniclust::graph::bound_weights", range(exec, neighbors.extent(0)), KOKKOS_LAMBDA(std::int64_t v) {
         for (int j = 0; j < k; ++j) {
-          const bool counts = neighbors(v, j) >= 0 && (left_out.size() == 0 || left_out(v, j) == 0);
+          const bool counts = neighbors(v, j) >= 0;
           weights(v, j) = counts ? Kokkos::min(heights(v), heights(neighbors(v, j))) : no_weight<Real>;
           settled(v, j) = counts ? 0 : 1;
         }

@@ -31,10 +31,9 @@ struct LazyGraph {
   Matrix<std::uint8_t> settled;
 };
 
-/// Sets `weights` to the bounds, from the other fields. Edges marked in `left_out`, which is
-/// (vertices, k) or empty, get `no_weight`.
+/// Sets `weights` to the bounds, from the other fields.
 template <class Real>
-void bound_weights(const ExecSpace& exec, LazyGraph<Real>& graph, const Matrix<const std::uint8_t>& left_out);
+void bound_weights(const ExecSpace& exec, LazyGraph<Real>& graph);
 
 /// Makes the weights of the distinct `edges` exact.
 template <class Real>

@@ -84,7 +84,10 @@ struct Axes {
 
 /// The density estimate, the same on every rank.
 struct SparseGridModel {
-  Scaling scaling;  ///< From the input's units to the unit cube.
+  /// Under `threshold: auto`, how the columns are conditioned for the neighbour graph. Otherwise it is empty,
+  /// and the graph is in the unit cube.
+  std::vector<ColumnMap> columns;
+  Scaling scaling;  ///< From the input's units, after any compression of `columns`, to the unit cube.
   Axes axes;
   Grid grid{1, 1};
   std::vector<std::uint8_t> active;  ///< (grid points) Empty if all are.
@@ -100,6 +103,9 @@ struct HatList {
 };
 HatList list_hats(const SparseGridModel& model, int dimensions);
 
+/// (N, dimensions) The hats' tips in the input's units.
+std::vector<double> locate_hats(const SparseGridModel& model, const HatList& hats, int dimensions);
+
 /// Sets the model's grid and surpluses from such a list. Its axes must be set.
 void adopt_hats(SparseGridModel& model, const HatList& hats, int dimensions);
 
@@ -107,7 +113,6 @@ void adopt_hats(SparseGridModel& model, const HatList& hats, int dimensions);
 struct Saddle {
   double height;
   std::int64_t key;  ///< Breaks ties.
-  double spacing;    ///< The mean of its ends' spacings.
   Label a;
   Label b;
 };
@@ -128,8 +133,6 @@ struct MergeTree {
   std::vector<double> mass;          ///< Of its vertices above that height, in points.
   /// The part of that mass that stands above the height: the sum of 1 - height / the vertex's height.
   std::vector<double> excess;
-  /// How far the spacing at the node's saddle exceeds the mean over that mass, as a natural logarithm.
-  std::vector<double> thinning;
   std::vector<double> leaf_mass;  ///< (leaves) Of all a leaf's vertices.
 };
 

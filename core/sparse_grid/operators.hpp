@@ -48,13 +48,20 @@ std::unique_ptr<Density<Real>> make_subspace_density(const ExecSpace& exec, cons
 template <class Real>
 double bound_on_hats(const Context& context, std::int64_t cells, const Matrix<const Real>& points);
 
+/// Without `units`, every point weighs 1. The other two are over all ranks.
+struct PointWeights {
+  Vector<const GlobalId> units{};
+  double greatest = 1;
+  double total = 0;
+};
+
 /// The right-hand side of the paper's equation 12: each hat's mean over all ranks' `points`, which
 /// are in the unit cube's coordinates. Terms are rounded to fixed point one by one, so the result
 /// does not depend on ranks, threads or the order of the points. Subspaces before `first_subspace`
 /// are left at 0. Adds the counted work to `work`.
 template <class Real>
 Vector<double> mean_of_hats(const Context& context, const Grid& grid, const Matrix<const Real>& points,
-                            StageRecord& work, int first_subspace = 0);
+                            StageRecord& work, int first_subspace = 0, const PointWeights& weights = {});
 
 /// B of the paper's equation 12: the inner products of the grid's hats. Every rank has whole vectors.
 class MassMatrix {

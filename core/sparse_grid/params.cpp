@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/hierarchy/rules.hpp"
 #include "core/neighbors/limits.hpp"
 #include "core/portable/errors.hpp"
 #include "core/portable/parameter.hpp"
@@ -49,11 +50,9 @@ std::vector<Parameter> parameters(SparseGridParams& p) {
       Parameter("sparse_grid.neighbors", p.neighbors, "Neighbours of each point in the graph.")
           .or_auto()
           .range(1, max_neighbors),
-      Parameter("sparse_grid.search", p.search,
-                "approximate finds over 95% of the neighbours, sooner above about 16 dimensions.")
-          .words({"exact", "approximate"}),
+      search_parameter("sparse_grid.search", p.search),
       Parameter("sparse_grid.min_cluster_size", p.min_cluster_size,
-                "Smaller clusters are noise. Unset: chosen from the data.")
+                "Smaller clusters join a neighbour or are noise. Unset: 5, or 2 under a fixed threshold.")
           .range(1),
       Parameter("sparse_grid.clusters", p.clusters, "A wanted count, for the automatic threshold.").range(1),
       Parameter("sparse_grid.cg_tolerance", p.cg_tolerance, "Relative residual at which the solve stops.")
@@ -91,7 +90,7 @@ void check_params(const SparseGridParams& params, std::int64_t points, int dimen
   if (dimensions < 1 || dimensions > max_sparse_grid_dimensions)
     throw InputError(concat("sparse_grid takes 1 to ", max_sparse_grid_dimensions,
                             " dimensions, but the input has ", dimensions,
-                            "; pick some with input.columns, or use method pic or fcm"));
+                            "; pick some with input.columns, or use method density"));
   check_ranges(params);
   if (params.axes > dimensions)
     throw InputError(concat("sparse_grid.axes is ", *params.axes, "; use 1 to ", dimensions));
@@ -102,7 +101,7 @@ void check_params(const SparseGridParams& params, std::int64_t points, int dimen
     if (params.search == NeighborSearch::approximate)
       throw InputError(
           "sparse_grid.search: approximate needs sparse_grid.kernels: fast; the streaming search is binned");
-    const int neighbors = params.neighbors.value_or(default_neighbors(points));
+    const int neighbors = params.neighbors.value_or(default_neighbors(params, points));
     if (params.bins < neighbors)
       throw InputError(concat("sparse_grid.bins is ", params.bins, ", but each of the ", neighbors,
                               " neighbours needs a bin; raise it, or lower sparse_grid.neighbors"));
@@ -125,7 +124,7 @@ SparseGridMemory estimate_memory(const SparseGridParams& params, std::int64_t po
   constexpr double solver_vectors = 7;
 
   const double rows = std::ceil(static_cast<double>(points) / ranks);
-  const double k = params.neighbors.value_or(default_neighbors(points));
+  const double k = params.neighbors.value_or(default_neighbors(params, points));
   const double coordinates = static_cast<double>(dimensions) * real_bytes;
   // The input, the sorted points and the search's tiles; the graph; rows, multiplicities and the way back.
   double searching = 3.1 * coordinates + k * (4 + real_bytes) + 20;
@@ -133,7 +132,8 @@ SparseGridMemory estimate_memory(const SparseGridParams& params, std::int64_t po
   // counts.
   if (params.search == NeighborSearch::approximate)
     searching += (coordinates + k * (4 + real_bytes) + 20) / 2;
-  const double merging = 2 * coordinates + k * (5 + real_bytes) + 80;
+  const bool automatic = params.threshold.kind == Threshold::Kind::automatic;
+  const double merging = 2 * coordinates + (automatic ? hierarchy_bytes(dimensions, k) : k * (5 + real_bytes) + 80);
   const double exchange = ranks > 1 ? 1.3 : 1;
   if (params.kernels == SparseGridKernels::streaming) {
     // Each grid point's levels and indices, and three values a dimension in two layouts. Every rank has all

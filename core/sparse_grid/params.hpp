@@ -11,7 +11,7 @@ namespace miniclust {
 /// The density below which points and edges are pruned.
 struct Threshold {
   enum class Kind : std::uint8_t {
-    automatic,             ///< Each cluster gets its own, from the merge tree.
+    automatic,             ///< Each cluster gets its own, by the rule of `method: density`.
     density,               ///< `value` is a density on the unit cube.
     max_surplus_fraction,  ///< `value` times the largest surplus.
   };

@@ -1,6 +1,7 @@
 #include "core/sparse_grid/predict.hpp"
 
-#include "core/neighbors/neighbor_graph.hpp"
+#include "core/neighbors/nearest_labels.hpp"
+#include "core/numerics/conditioning.hpp"
 #include "core/numerics/scaling.hpp"
 #include "core/parallel/stage.hpp"
 #include "core/sparse_grid/kernels.hpp"
@@ -13,7 +14,22 @@ SparseGridPrediction<Real> predict_sparse_grid(const Context& context, const Spa
                                                const Matrix<const Real>& points) {
   const ExecSpace& exec = context.exec;
   find_bounds(context, points);  // Refuses values that are not finite.
-  const Matrix<const Real> scaled = apply_scaling(exec, points, known.model.scaling);
+  const SparseGridModel& model = known.model;
+  const auto in_graph = [&](const Matrix<const Real>& rows) {
+    return model.columns.empty() ? apply_scaling(exec, rows, model.scaling)
+                                 : apply_conditioning(exec, rows, model.columns);
+  };
+  // The columns' tails, and then the cube's scaling.
+  std::vector<ColumnMap> to_cube = model.columns;
+  for (std::size_t j = 0; j < to_cube.size(); ++j) {
+    to_cube[j].origin = model.scaling.origin[j];
+    to_cube[j].factor = model.scaling.factor[j];
+  }
+  const std::vector<double> zeros(points.extent(1));
+  const Matrix<const Real> scaled =
+      to_cube.empty() ? in_graph(points)
+                      : apply_scaling<Real>(exec, apply_conditioning(exec, points, to_cube),
+                                            {zeros, std::vector(zeros.size(), 1.0), model.scaling.shift});
   Vector<Real> density;
   {
     Stage stage(context, "evaluate");
@@ -21,18 +37,14 @@ SparseGridPrediction<Real> predict_sparse_grid(const Context& context, const Spa
                   ->evaluate(exec, {project(exec, scaled, known.model.axes), {}}, stage.record);
   }
 
-  Stage stage(context, "neighbors");
-  const PointSet<Real> set =
-      make_point_set<Real>(context, apply_scaling(exec, known.points, known.model.scaling));
-  const NeighborGraph<Real> nearest = find_nearest(context, set, scaled, 1, stage.record);
-  const Matrix<GlobalId> rows = neighbor_rows(context, set, nearest);
-  const Vector<Label> labels = fetch_rows(context, known.labels, flat(rows));
-  const Vector<Real> reach = fetch_rows(context, known.reach, flat(rows));
+  const NearestLabels<Real> nearest =
+      label_by_nearest<Real>(context, in_graph(known.points), known.labels, known.reach, in_graph(points));
+  const auto labels = nearest.labels;
   const auto distances = flat(nearest.distances);
   const double threshold = known.threshold.value_or(-std::numeric_limits<double>::infinity());
   Kokkos::parallel_for(
       "miniclust::predict::mark_noise", range(exec, labels.size()), KOKKOS_LAMBDA(std::int64_t i) {
-        if (distances(i) > 0 && (distances(i) > reach(i) || density(i) < threshold)) labels(i) = noise_label;
+        if (distances(i) > 0 && density(i) < threshold) labels(i) = noise_label;
       });
   return {labels, density};
 }

@@ -60,12 +60,14 @@ struct Summation {
 
 template <class Real, class Input>
 void prepare_chunk(const ExecSpace& exec, const Matrix<const Input>& points, std::int64_t first,
-                   std::int64_t count, Real scale, const Matrix<Real>& prepared) {
+                   std::int64_t count, Real scale, const PointWeights& weights, const Matrix<Real>& prepared) {
   const int width = points.extent_int(1);
   constexpr int tile = Tiling<Real>::tile;
   Kokkos::parallel_for(
       "miniclust::rhs::prepare", range(exec, ceil_div(count, tile) * tile), KOKKOS_LAMBDA(std::int64_t p) {
         Real base = scale;
+        if (p < count && weights.total > 0)
+          base *= static_cast<Real>(static_cast<double>(weights.units(first + p)) / weights.greatest);
         for (int j = 0; j < width; ++j)
           base *= prepare_coordinate<Real>(p < count ? points(first + p, j) : 0, &prepared(2 * j, p),
                                            prepared.extent(1));
@@ -191,7 +193,7 @@ Vector<double> collect_means(const ExecSpace& exec, const Grid& grid, const BinP
 
 template <class Real, class Input>
 Vector<double> sum_in(const Context& context, const Grid& grid, const Matrix<const Input>& points,
-                      StageRecord& work, int first_subspace) {
+                      StageRecord& work, int first_subspace, const PointWeights& weights) {
   using T = Tiling<Real>;
   const ExecSpace& exec = context.exec;
   const BinPlan plan = plan_bins(grid, first_subspace, T::limits());
@@ -209,7 +211,7 @@ Vector<double> sum_in(const Context& context, const Grid& grid, const Matrix<con
   const auto scale = static_cast<Real>(T::largest_term / bound_on_hats(context, grid.largest_size(), points));
   for (std::int64_t first = 0; first < count && plan.bins > 0; first += T::chunk) {
     const int size = static_cast<int>(std::min<std::int64_t>(T::chunk, count - first));
-    prepare_chunk(exec, points, first, size, scale, sum.prepared);
+    prepare_chunk(exec, points, first, size, scale, weights, sum.prepared);
     sum_chunk(exec, sum, size);
     exec.fence("miniclust::rhs::chunk");
     context.observer->progress(static_cast<double>(first + size) / static_cast<double>(count));
@@ -221,7 +223,7 @@ Vector<double> sum_in(const Context& context, const Grid& grid, const Matrix<con
   work.flops += flops * static_cast<double>(count);
   work.bytes += static_cast<double>(points.size() * sizeof(Input) + grid.points() * sizeof(double));
   work.counts["terms"] += static_cast<double>(count) * static_cast<double>(plan.members.size());
-  return collect_means<Real>(exec, grid, plan, sum.totals, static_cast<double>(context.comm.sum(count)),
+  return collect_means<Real>(exec, grid, plan, sum.totals, weights.total > 0 ? weights.total / weights.greatest : static_cast<double>(context.comm.sum(count)),
                              scale);
 }
 
@@ -241,11 +243,11 @@ double bound_on_hats(const Context& context, std::int64_t cells, const Matrix<co
 
 template <class Real>
 Vector<double> mean_of_hats(const Context& context, const Grid& grid, const Matrix<const Real>& points,
-                            StageRecord& work, int first_subspace) {
+                            StageRecord& work, int first_subspace, const PointWeights& weights) {
   // A product of many hats ranges too widely for the 22 bits of a single-precision term.
   constexpr int widest_single = 16;
-  if (grid.dimensions() > widest_single) return sum_in<double>(context, grid, points, work, first_subspace);
-  return sum_in<Real>(context, grid, points, work, first_subspace);
+  if (grid.dimensions() > widest_single) return sum_in<double>(context, grid, points, work, first_subspace, weights);
+  return sum_in<Real>(context, grid, points, work, first_subspace, weights);
 }
 
 MINICLUST_INSTANTIATE(bound_on_hats);

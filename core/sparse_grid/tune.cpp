@@ -112,8 +112,8 @@ class Tuner {
   [[nodiscard]] double score(const DensityGraph<Real>& weighted, double threshold) const {
     const Components found =
         components_above(context_, weighted.graph, weighted.basins, threshold, problem_.set.multiplicity,
-                         problem_.params.min_cluster_size.value_or(paper_min_cluster_size));
-    if (truth_) return measure_agreement(context_, problem_.set.to_rows(context_, found.labels), *truth_).ari;
+                         problem_.least_component());
+    if (truth_) return measure_agreement(context_, problem_.to_rows(context_, found.labels, noise_label), *truth_).ari;
     return modularity(context_, problem_.halo, problem_.neighbors, found.labels, found.count);
   }
 
@@ -129,7 +129,7 @@ class Tuner {
 template <class Real>
 Tuning<Real> tune_sparse_grid(const Context& context, const Matrix<const Real>& points,
                               const std::optional<Vector<const Label>>& truth, const SparseGridParams& params,
-                              const TuneParams& tune) {
+                              const TuneParams& tune, const Vector<const double>& weights) {
   if (params.refine.by == Refinement::surplus && params.refine.steps > 0)
     throw InputError(
         "tune keeps one grid for every lambda, but refinement by surplus depends on lambda; use "
@@ -139,7 +139,7 @@ Tuning<Real> tune_sparse_grid(const Context& context, const Matrix<const Real>& 
   SparseGridParams fixed = params;
   fixed.threshold = {Threshold::Kind::density, 0};
   if (!tune.lambdas.empty()) fixed.lambda = tune.lambdas.front();
-  Problem<Real> problem = prepare_problem(context, points, fixed);
+  Problem<Real> problem = prepare_problem(context, points, fixed, weights);
 
   Tuner<Real> tuner(context, problem, truth, tune.threshold_trials);
   for (const double lambda : tune.lambdas) tuner.try_lambda(lambda);

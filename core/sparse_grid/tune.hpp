@@ -26,6 +26,6 @@ struct Tuning {
 template <class Real>
 Tuning<Real> tune_sparse_grid(const Context& context, const Matrix<const Real>& points,
                               const std::optional<Vector<const Label>>& truth, const SparseGridParams& params,
-                              const TuneParams& tune);
+                              const TuneParams& tune, const Vector<const double>& weights = {});
 
 }  // namespace miniclust

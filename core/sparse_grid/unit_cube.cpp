@@ -68,7 +68,7 @@ Bounds find_bulk_bounds(const Context& context, const Matrix<const Real>& points
 }
 
 template <class Real>
-CubeFit fit_unit_cube(const Context& context, const Matrix<const Real>& points, ScalingMode mode) {
+CubeFit fit_unit_cube(const Context& context, const Matrix<const Real>& points, ScalingMode mode, bool conditioned) {
   const bool automatic = mode == ScalingMode::automatic;
   const Bounds bounds = automatic ? find_bulk_bounds(context, points) : find_bounds(context, points);
   CubeFit fit{fit_scaling(bounds, automatic ? ScalingMode::per_axis : mode, cube_margin, 1 - cube_margin),
@@ -79,9 +79,10 @@ CubeFit fit_unit_cube(const Context& context, const Matrix<const Real>& points, 
                               bounds.high[j], " and the grid covers 0 to 1; use auto, per_axis or uniform"));
     if (bounds.high[j] > bounds.low[j])
       fit.varying.push_back(j);
-    else
+    else if (!conditioned)
       context.observer->note(concat("column ", j, " is constant"));
   }
+  if (conditioned) return fit;
   if (mode == ScalingMode::none)
     context.observer->note("scaling: none");
   else if (mode == ScalingMode::uniform)

@@ -78,10 +78,10 @@ std::variant<Request, std::string> parse_command_line(int argc, char** argv) {
   add(Command::tune, "tune", "Search for the best parameters, and write them as a deck", "[DECK]");
   add(Command::predict, "predict", "Label new points from a stored result", "RESULT.h5");
   add(Command::sample, "sample", "Write a sample of the points that a result came from", "RESULT.h5");
-  std::string method = "sparse_grid";
+  std::string method = "density";
   bool markdown = false;
   CLI::App* deck = app.add_subcommand("deck", "Print a method's full deck, with comments");
-  deck->add_option("method", method, "The method; sparse_grid by default");
+  deck->add_option("method", method, "The method; density by default");
   deck->add_flag("--markdown", markdown, "Print the manual's page on all keys instead");
 
   try {

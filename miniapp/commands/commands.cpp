@@ -20,7 +20,7 @@ namespace {
 
 Deck deck_of(const Request& request, const Communicator& world) {
   Deck deck = make_deck(request.file.empty() ? std::vector<Entry>() : read_deck_file(world, request.file),
-                        request.overrides);
+                        request.overrides, request.command == Command::tune);
   if (request.command == Command::generate && !deck.given("input.generate"))
     deck.set("input.generate.shape", "gaussians");
   return deck;
@@ -31,7 +31,7 @@ Deck prediction_deck(const Request& request, const InputFile& stored) {
   const auto is_about_files = [](const std::string& name) {
     for (const char* section :
          {"input", "output", "checkpoint", "walltime", "memory_limit", "gpu_aware_mpi", "seed"})
-      if (is_within(name, section)) return name != "input.scaling";
+      if (is_within(name, section)) return name != "input.scaling" && name != "input.metric" && name != "input.periodic";
     return false;
   };
   for (const std::string& text : request.overrides)
@@ -80,6 +80,10 @@ std::vector<MemoryNeed> plan_clustering(Job& job, const Method& method) {
   job.may_shift = method.allows_shift(job.deck);
   if (method.reads_points(job.deck)) {
     open_points(job, 0);
+    choose_box(job, method.wraps(job.deck));
+    open_point_values(job);
+  } else if (job.deck.given("input.periodic") || job.deck.given("input.ids")) {
+    job.deck.fail(job.deck.given("input.ids") ? "input.ids" : "input.periodic", "is only for input that is a table of points");
   } else if (job.deck.given("input.generate")) {
     job.deck.fail("input.generate", "makes points, which this deck's method does not read");
   }
@@ -96,6 +100,8 @@ std::vector<MemoryNeed> plan_prediction(Job& job, const InputFile& stored) {
                                  job.dimensions, stored.path(), job.offset.size()));
   if (job.generator && std::ranges::any_of(job.offset, [](double value) { return value != 0; }))
     job.deck.fail("input.generate", "makes points near zero, far from those of the stored model");
+  if (stored.has("/model/periodic")) job.periodic = periods_of(stored.read<double>("/model/periodic"), job.dimensions);
+  open_point_values(job);
   open_truth(job);
   return {points_need(job, 2)};
 }
@@ -124,8 +130,10 @@ void run_command(Command command, Job& job, const std::optional<InputFile>& stor
   if (command == Command::generate) return generate_points(job);
   if (command == Command::sample) return sample_points(job);
   const Method& method = find_method(job.deck.text("method"));
+  if (job.id_table) put_ids(job);
   if (stored) return method.predict(job, *stored);
   (command == Command::tune ? method.tune : method.run)(job);
+  if (!job.periodic.empty()) job.result.put("/model/periodic", job.periodic);
   if (!job.offset.empty()) job.result.put("/model/offset", job.offset);
 }
 

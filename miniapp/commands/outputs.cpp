@@ -18,7 +18,7 @@ namespace {
 std::vector<std::string> files_read(const Request& request, const Job& job) {
   std::vector<std::string> files = job.deck.input_paths();
   if (!request.file.empty()) files.push_back(request.file);
-  for (const auto* table : {&job.point_table, &job.truth_table})
+  for (const auto* table : {&job.point_table, &job.truth_table, &job.weight_table, &job.id_table})
     if (*table) files.insert(files.end(), (*table)->files().begin(), (*table)->files().end());
   return files;
 }

@@ -17,8 +17,9 @@ const Method& find_method(const std::string& name);
 /// Collective: rank 0 reads the file.
 std::vector<Entry> read_deck_file(const Communicator& comm, const std::string& path);
 
-/// Applies `key=value` overrides to `entries`, and checks the outcome against its method's keys.
-Deck make_deck(std::vector<Entry> entries, const std::vector<std::string>& overrides);
+/// Applies `key=value` overrides to `entries`, and checks the outcome against its method's keys. A deck
+/// that names no method gets one by its keys, and by whether it is to `tune`.
+Deck make_deck(std::vector<Entry> entries, const std::vector<std::string>& overrides, bool tune = false);
 
 /// A deck with every key of `method`, each with its default and help.
 std::string commented_deck(const Method& method);

@@ -6,12 +6,17 @@ namespace miniclust::app {
 
 void add_keys(std::vector<Key>& keys, const std::vector<Parameter>& all) {
   for (const Parameter& parameter : all)
-    if (parameter.name != "seed" && parameter.name != "input.scaling") keys.emplace_back(parameter);
+    if (parameter.name != "seed" && parameter.name != "input.scaling" && parameter.name != "input.periodic") keys.emplace_back(parameter);
+}
+
+Key weights_key(const std::string& effect) {
+  return Key("input.weights", "", "Dataset with a weight for each point, such as its mass. " + effect).text().list();
 }
 
 std::vector<Key> common_keys() {
   GenerateParams generator;
   ScalingMode scaling = ScalingMode::automatic;
+  std::vector<double> periodic;
   std::vector<Key> keys = {
       Key("precision", "single", "Precision of the points and the kernels.").words({"single", "double"}),
       Key(seed_parameter(generator.seed)),
@@ -25,7 +30,7 @@ std::vector<Key> common_keys() {
 
       Key("input.file", "", "HDF5 input. The rows of several files are joined.").input_path().list(),
       Key("input.dataset", "",
-          "An n x d array, records, or 1-D datasets side by side. Unset: /points, or the only suitable "
+          "An n x d array, records, or 1-D datasets side by side; particle types follow each other. Unset: /points, or the only suitable "
           "array.")
           .text()
           .list(),
@@ -35,8 +40,10 @@ std::vector<Key> common_keys() {
       Key("input.transpose", "", "Whether the array is d x n. Unset: n x d, unless it is wider than long.")
           .boolean(),
       Key("input.frame", "", "The frame to take, from 0, of a frames x n x d array.").integer(0),
-      Key("input.truth", "", "Dataset of true labels, for ARI and Jaccard in the report.").text(),
+      Key("input.truth", "", "Dataset of true labels, for the scores in the report.").text().list(),
       Key("input.truth_column", "", "The column or field of input.truth, if it has several.").text(),
+      Key("input.ids", "", "Dataset of whole numbers that name the rows, which the result repeats as /ids.").text().list(),
+      Key(periodic_parameter(periodic)),
       Key(scaling_parameter(scaling)),
       Key("input.bad_rows", "refuse", "Rows with NaN or infinity stop the run, or are skipped with label -1.")
           .words({"refuse", "skip"}),
@@ -47,7 +54,7 @@ std::vector<Key> common_keys() {
           "The result. Unset: result.h5, points.h5, prediction.h5 or sample.h5, by the command.")
           .text(),
       Key("output.report", "", "JSON report of counts, scores and stage times.").text(),
-      Key("output.predictor", "false", "Also store what predict needs for sparse_grid.").boolean(),
+      Key("output.predictor", "false", "Also store what predict needs for density or sparse_grid.").boolean(),
       Key("output.xdmf", "false", "Also write an XDMF file beside the result, for ParaView and VisIt.")
           .boolean(),
       Key("output.sample_points", "200000", "About how many points the sample command writes.").integer(1),

@@ -9,7 +9,10 @@ namespace miniclust::app {
 /// The keys that every method has, after `method` itself.
 std::vector<Key> common_keys();
 
-/// Appends the keys of `all`, but for the seed and the scaling, which are among the common keys.
+/// The key of the methods that take weights. `effect` ends its help.
+Key weights_key(const std::string& effect = "A whole number acts like so many copies.");
+
+/// Appends the keys of `all`, but for the seed, the scaling and the box, which are among the common keys.
 void add_keys(std::vector<Key>& keys, const std::vector<Parameter>& all);
 
 /// The keys of the parameter structs of core, followed by `others`.

@@ -53,8 +53,10 @@ class Flattener : public YAML::EventHandler {
   void OnDocumentEnd() override {}
 
   void OnNull(const YAML::Mark& mark, YAML::anchor_t /*anchor*/) override {
-    if (in_list_) fail(mark, entries_.back().name + " has an empty item");
-    if (key_)
+    if (in_list_ && entries_.back().name != "input.periodic") fail(mark, entries_.back().name + " has an empty item");
+    if (in_list_)
+      entries_.back().values.emplace_back("0");
+    else if (key_)
       add_entry(mark);
     else if (!sections_.empty())
       fail(mark, "a key is missing");

@@ -3,6 +3,7 @@
 #include "core/datasets/generate.hpp"
 #include "core/metrics/agreement.hpp"
 #include "core/parallel/stage.hpp"
+#include "core/portable/select.hpp"
 #include "miniapp/device/export.hpp"
 #include "miniapp/files/xdmf.hpp"
 #include "miniapp/run/sample.hpp"
@@ -11,11 +12,25 @@ namespace miniclust::app {
 namespace {
 
 GlobalId count_noise(const Context& context, const Vector<const Label>& labels) {
-  GlobalId count = 0;
-  Kokkos::parallel_reduce(
-      "miniclust::score::count_noise", range(context.exec, labels.size()),
-      KOKKOS_LAMBDA(std::int64_t i, GlobalId& sum) { sum += labels(i) == noise_label ? 1 : 0; }, count);
-  return context.comm.sum(count);
+  return context.comm.sum(count_where(
+      context.exec, "miniclust::score::count_noise", labels.size(),
+      KOKKOS_LAMBDA(std::int64_t i) { return labels(i) == noise_label; }));
+}
+
+void put_catalogue(Job& job, Catalogue catalogue, std::size_t columns, bool has_peaks) {
+  const auto put_places = [&](const std::string& name, std::vector<double>& places) {
+    job.result.put_rows("/clusters/" + name, job.to_input_units(std::move(places)), columns);
+  };
+  job.result.put_rows("/clusters/size", std::move(catalogue.size));
+  job.result.put_rows("/clusters/weight", std::move(catalogue.weight));
+  if (columns == 0) return;
+  job.result.put_rows("/clusters/radius", std::move(catalogue.radius));
+  put_places("center", catalogue.center);
+  put_places("low", catalogue.low);
+  put_places("high", catalogue.high);
+  if (!has_peaks) return;
+  put_places("peak_position", catalogue.peak_position);
+  job.result.put_rows("/clusters/peak_density", std::move(catalogue.peak_density));
 }
 
 /// The first three columns in the input's units; missing ones are 0.
@@ -98,12 +113,22 @@ RowRange loaded_rows(const Job& job, RowRange wanted) {
   return {first, loaded_before(wanted.first + wanted.count) - first};
 }
 
+Vector<const double> load_weights(const Context& context, Job& job) {
+  if (!job.weight_table) return {};
+  return to_device(context.exec, "miniclust::read::weights", read_weights(job));
+}
+
 Vector<const Label> load_truth(const Context& context, const Job& job) {
   return to_device(context.exec, "miniclust::score::truth", job.truth.value());
 }
 
-void put_labels(const Context& context, Job& job, const Vector<const Label>& labels, Label clusters) {
+template <class Real>
+void put_labels(const Context& context, Job& job, const Matrix<const Real>& points,
+                const Vector<const Label>& labels, Label clusters, CatalogueOptions options) {
+  options.periodic = job.periodic;
   put_rows(context, job, "/labels", labels);
+  put_catalogue(job, make_catalogue(context, points, labels, clusters, options), points.extent(1),
+                context.comm.any(options.density.size() > 0));
   job.report.set("clusters", clusters);
   job.report.set("noise_points", count_noise(context, labels));
   if (!job.has_truth()) return;
@@ -113,7 +138,11 @@ void put_labels(const Context& context, Job& job, const Vector<const Label>& lab
   const Agreement agreement = measure_agreement(context, labels, load_truth(context, job));
   job.report.set("ari", agreement.ari);
   job.report.set("jaccard", agreement.jaccard);
+  job.report.set("strict_ari", agreement.strict_ari);
+  job.report.set("cluster_f1", agreement.cluster_f1);
 }
+
+MINICLUST_INSTANTIATE(put_labels);
 
 void generate_points(Job& job) { job.is_double() ? put_generated<double>(job) : put_generated<float>(job); }
 

@@ -7,7 +7,7 @@
 #include <memory>
 #include <string>
 
-#include "core/parallel/context.hpp"
+#include "core/metrics/catalogue.hpp"
 #include "miniapp/run/clock.hpp"
 #include "miniapp/run/job.hpp"
 #include "miniapp/run/points.hpp"
@@ -23,6 +23,11 @@ Matrix<const Real> load_points(const Context& context, Job& job);
 /// This rank's block of a fair sample of about `wanted` points; of all, if there are no more.
 template <class Real>
 Matrix<const Real> load_sample(const Context& context, Job& job, GlobalId wanted);
+
+/// The input.weights of the loaded points, or nothing if there are none.
+Vector<const double> load_weights(const Context& context, Job& job);
+/// What those take on a rank.
+inline double weight_bytes(const Job& job) { return job.weight_table ? 8 * static_cast<double>(job.my_rows().count) : 0; }
 
 /// The true labels of the loaded points. Needs job.has_truth().
 Vector<const Label> load_truth(const Context& context, const Job& job);
@@ -80,8 +85,10 @@ void put_rows(const Context& context, Job& job, const std::string& name, const V
                               View::rank == 1 ? 0 : view.extent(1), true});
 }
 
-/// Adds /labels to the result, and to the report `clusters`, `noise_points` and, with truth, `ari` and
-/// `jaccard`.
-void put_labels(const Context& context, Job& job, const Vector<const Label>& labels, Label clusters);
+/// Adds /labels and the catalogue /clusters to the result, and to the report `clusters`, `noise_points` and,
+/// with truth, the scores. `points` has no columns if the input is a graph.
+template <class Real>
+void put_labels(const Context& context, Job& job, const Matrix<const Real>& points,
+                const Vector<const Label>& labels, Label clusters, CatalogueOptions options = {});
 
 }  // namespace miniclust::app

@@ -23,7 +23,7 @@ Status check(Status status) {
 
 hid_t native_type(ElementType type) {
   return std::array{H5T_NATIVE_FLOAT, H5T_NATIVE_DOUBLE, H5T_NATIVE_INT32, H5T_NATIVE_INT64,
-                    H5T_NATIVE_UINT8}[static_cast<int>(type)];
+                    H5T_NATIVE_UINT8, H5T_NATIVE_UINT64}[static_cast<int>(type)];
 }
 
 std::size_t row_bytes(const OutputFile::Array& array) {

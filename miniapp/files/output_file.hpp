@@ -16,9 +16,9 @@
 namespace miniclust::app {
 
 /// The version of the layout of results and checkpoints. Files of a later version are refused.
-inline constexpr int format_version = 1;
+inline constexpr int format_version = 2;
 
-enum class ElementType : std::uint8_t { float32, float64, int32, int64, byte };
+enum class ElementType : std::uint8_t { float32, float64, int32, int64, byte, uint64 };
 
 template <class T>
 constexpr ElementType element_type() {

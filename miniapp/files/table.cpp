@@ -9,6 +9,7 @@
 #include <sstream>
 
 #include "core/portable/errors.hpp"
+#include "miniapp/files/snapshot.hpp"
 #include "miniapp/files/table_part.hpp"
 
 namespace miniclust::app {
@@ -48,15 +49,20 @@ std::string parent_group(const std::string& dataset) {
 }  // namespace
 
 Table::Table(const Communicator& comm, std::vector<std::string> paths, TableLayout layout, Observer& observer)
-    : paths_(std::move(paths)), layout_(std::move(layout)), starts_(paths_.size() + 1, 0) {
-  // Each rank looks at its share of the files.
-  std::vector<GlobalId> widths(paths_.size(), 0);
-  std::vector<char> holders;
+    : paths_(std::move(paths)), layout_(std::move(layout)) {
   comm.share_input_errors([&] {
     if (layout_.datasets.empty()) layout_.datasets = {default_dataset(paths_.front())};
-    for (std::size_t i = comm.rank(); i < paths_.size(); i += comm.size()) {
-      if (paths_.size() > 1 && is_empty_part(paths_[i])) continue;
-      const TablePart part(paths_[i], layout_);
+    types_ = split_by_particle_type(layout_.datasets);
+    if (paths_.size() == 1) add_sibling_files(observer);
+  });
+  // Each rank looks at its share of the parts.
+  starts_.assign(parts() + 1, 0);
+  std::vector<GlobalId> widths(parts(), 0);
+  std::vector<char> holders;
+  comm.share_input_errors([&] {
+    for (std::size_t i = comm.rank(); i < parts(); i += comm.size()) {
+      if (paths_.size() > 1 && is_empty_part(i)) continue;
+      const TablePart part(path_of(i), layout_of(i));
       starts_[i + 1] = part.rows();
       widths[i] = part.columns();
       digits_ = std::max(digits_, part.digits());
@@ -75,49 +81,67 @@ Table::Table(const Communicator& comm, std::vector<std::string> paths, TableLayo
 
   const std::size_t widest = std::ranges::max_element(widths) - widths.begin();
   columns_ = static_cast<int>(widths[widest]);
-  if (columns_ == 0) comm.share_input_errors([&] { TablePart(paths_.front(), layout_); });
-  for (std::size_t i = 0; i < paths_.size(); ++i) {
+  for (std::size_t first = 0; first < parts(); first += paths_.size())
+    if (std::all_of(&widths[first], &widths[first] + paths_.size(), std::logical_not()))
+      comm.share_input_errors([&] { TablePart(path_of(first), layout_of(first)); });
+  for (std::size_t i = 0; i < parts(); ++i) {
+    const std::string dataset = layout_of(i).datasets.front();
     if (widths[i] == 0)
-      observer.note(fmt::format("{} has no {}: taken as an empty part", paths_[i], layout_.datasets.front()));
+      observer.note(fmt::format("{} has no {}: taken as an empty part", path_of(i), dataset));
     else if (widths[i] != columns_)
-      throw InputError(fmt::format("{}: {} has {} columns, but in {} it has {}", paths_[i],
-                                   layout_.datasets.front(), widths[i], paths_[widest], columns_));
+      throw InputError(fmt::format("{}: {} has {} columns, but in {} it has {}", path_of(i), dataset, widths[i],
+                                   path_of(widest), columns_));
   }
   std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
   if (rows() == 0) throw InputError(name() + " has 0 rows: no points");
+  box_.assign(columns_, 0);
   comm.share_input_errors([&] {
-    if (comm.rank() == 0) check_snapshot_header(observer);
+    if (comm.rank() != 0) return;
+    check_headers(observer);
+    box_ = TablePart(path_of(widest), layout_of(widest)).box();
   });
+  comm.broadcast(std::span(box_), 0);
+}
+
+TableLayout Table::layout_of(std::size_t part) const {
+  TableLayout layout = layout_;
+  layout.datasets = types_[part / paths_.size()];
+  return layout;
 }
 
 /// Simulation codes leave a particle type's whole group out of a part that has none of it.
-bool Table::is_empty_part(const std::string& path) const {
-  const std::string group = parent_group(layout_.datasets.front());
-  return group != "/" && !h5::has_link(h5::open_file(path), group);
+bool Table::is_empty_part(std::size_t part) const {
+  const std::string group = parent_group(layout_of(part).datasets.front());
+  return group != "/" && !h5::has_link(h5::open_file(path_of(part)), group);
 }
 
-void Table::check_snapshot_header(Observer& observer) const {
-  const Handle file = h5::open_file(paths_.front());
+/// One file of a snapshot stands for all, unless it holds every particle, as a file of virtual datasets does.
+void Table::add_sibling_files(Observer& observer) {
+  for (std::size_t type = 0; type < types_.size(); ++type) {
+    const SnapshotHeader header(paths_.front(), types_[type].front());
+    if (header.files == 1 || !header.differs_from(is_empty_part(type) ? 0 : TablePart(paths_.front(), layout_of(type)).rows()))
+      continue;
+    paths_ = list_snapshot_files(paths_.front(), header.files);
+    return observer.note(fmt::format("the snapshot's header gives {} files: reading {} to {}", header.files, paths_.front(), paths_.back()));
+  }
+}
+
+void Table::check_headers(Observer& observer) const {
   const std::string group = parent_group(layout_.datasets.front());
-  if (const auto blocks = h5::number_attribute(file, group, "nblocks"); blocks && blocks->front() > 1)
+  const auto blocks = h5::number_attribute(h5::open_file(paths_.front()), group, "nblocks");
+  if (blocks && blocks->front() > 1)
     observer.warn(
         fmt::format("{} holds only {} of the pandas table's columns, which is split into {} blocks; "
                     "miniclust-import reads them all",
                     name(), stored_columns_, blocks->front()));
-
-  const std::string prefix = "/PartType";
-  const auto parts = h5::number_attribute(file, "/Header", "NumFilesPerSnapshot");
-  const auto totals = h5::number_attribute(file, "/Header", "NumPart_Total");
-  if (!parts || parts->front() < 2 || !totals || !group.starts_with(prefix)) return;
-  const auto type = static_cast<std::size_t>(group.back() - '0');
-  // The total is stored in 32 bits, with the rest in another attribute.
-  if (type >= totals->size() ||
-      static_cast<std::uint32_t>(rows() - static_cast<GlobalId>((*totals)[type])) == 0)
-    return;
-  const std::string text = fmt::format("{} has {} rows, but the snapshot's header gives {:.0f} in {} files",
-                                       name(), rows(), (*totals)[type], parts->front());
-  if (paths_.size() > 1) throw InputError(text + "; input.file must name each part of one snapshot");
-  observer.warn(text + "; a glob in input.file reads them all");
+  for (std::size_t type = 0; type < types_.size(); ++type) {
+    const SnapshotHeader header(paths_.front(), types_[type].front());
+    const GlobalId count = starts_[(type + 1) * paths_.size()] - starts_[type * paths_.size()];
+    if (header.differs_from(count))
+      throw InputError(fmt::format(
+          "{} has {} rows, but the snapshot's header gives {:.0f} in {} files; input.file must name each part of one snapshot",
+          name(), count, header.particles.value_or(0), header.files));
+  }
 }
 
 std::string Table::name() const {
@@ -128,17 +152,17 @@ std::string Table::name() const {
 
 std::string Table::name_row(GlobalId row) const {
   const std::size_t part = std::ranges::upper_bound(starts_, row) - starts_.begin() - 1;
-  return fmt::format("{}: {} row {}", paths_[part], fmt::join(layout_.datasets, ", "), row - starts_[part]);
+  return fmt::format("{}: {} row {}", path_of(part), fmt::join(layout_of(part).datasets, ", "), row - starts_[part]);
 }
 
 template <class T>
 void Table::read_blocks(RowRange range, const std::function<void(GlobalId, std::span<T>)>& use) const {
   std::vector<T> block;
-  for (std::size_t i = 0; i < paths_.size(); ++i) {
+  for (std::size_t i = 0; i < parts(); ++i) {
     GlobalId row = std::max(range.first, starts_[i]) - starts_[i];
     const GlobalId end = std::min(range.first + range.count, starts_[i + 1]) - starts_[i];
     if (row >= end) continue;
-    const TablePart part(paths_[i], layout_);
+    const TablePart part(path_of(i), layout_of(i));
     const GlobalId chunk = part.chunk_rows();
     const GlobalId step = std::max<GlobalId>(1, block_values / part.stored_columns() / chunk) * chunk;
     while (row < end) {

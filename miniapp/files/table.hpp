@@ -11,7 +11,7 @@
 
 namespace miniclust::app {
 
-/// A table of numbers whose rows may be spread over several files.
+/// A table of numbers whose rows may be spread over several files, and over a snapshot's particle types.
 class Table {
  public:
   /// Collective. Checks every file, and tells `observer` what a user should know about them.
@@ -25,6 +25,8 @@ class Table {
   [[nodiscard]] int digits() const { return digits_; }
   /// The files that hold the values, those behind links included.
   [[nodiscard]] const std::vector<std::string>& files() const { return files_; }
+  /// For each column, the length of the box that a snapshot's header gives it, or 0.
+  [[nodiscard]] const std::vector<double>& box() const { return box_; }
   /// As in "a.h5: /points".
   [[nodiscard]] std::string name() const;
   /// As in "a.h5: /points row 17", with the row counted within its file.
@@ -36,12 +38,19 @@ class Table {
   void read_blocks(RowRange range, const std::function<void(GlobalId, std::span<T>)>& use) const;
 
  private:
-  [[nodiscard]] bool is_empty_part(const std::string& path) const;
-  void check_snapshot_header(Observer& observer) const;
+  /// Parts are the files, once for each particle type.
+  [[nodiscard]] std::size_t parts() const { return paths_.size() * types_.size(); }
+  [[nodiscard]] const std::string& path_of(std::size_t part) const { return paths_[part % paths_.size()]; }
+  [[nodiscard]] TableLayout layout_of(std::size_t part) const;
+  [[nodiscard]] bool is_empty_part(std::size_t part) const;
+  void add_sibling_files(Observer& observer);
+  void check_headers(Observer& observer) const;
 
   std::vector<std::string> paths_;
   TableLayout layout_;
-  std::vector<GlobalId> starts_;  ///< Each file's first row, and the total.
+  std::vector<std::vector<std::string>> types_;  ///< The datasets of each.
+  std::vector<double> box_;
+  std::vector<GlobalId> starts_;  ///< Each part's first row, and the total.
   std::vector<std::string> files_;
   int columns_ = 0;
   GlobalId stored_columns_ = 0;

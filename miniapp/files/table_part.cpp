@@ -5,9 +5,12 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 #include <limits>
 #include <memory>
 #include <span>
+
+#include "miniapp/files/snapshot.hpp"
 
 namespace miniclust::app {
 namespace {
@@ -43,8 +46,18 @@ std::optional<GlobalId> as_index(const std::string& text) {
 }  // namespace
 
 TablePart::TablePart(const std::string& path, TableLayout layout) : layout_(std::move(layout)) {
+  if (std::string& name = layout_.datasets.front(); layout_.datasets.size() == 1 && name.ends_with("/Masses")) {
+    const double mass = SnapshotHeader(path, name).mass;
+    if (mass > 0 && !h5::has_link(h5::open_file(path), name)) {
+      mass_ = mass;
+      digits_ = std::numeric_limits<double>::digits;
+      name = particle_group(name).value_or("") + "/Coordinates";
+      layout_.columns = {"0"};
+    }
+  }
   for (const std::string& name : layout_.datasets) {
     add_source(path, name);
+    if (name.ends_with("/Coordinates")) sources_.back().box = SnapshotHeader(path, name).box;
     if (sources_.back().rows != rows())
       sources_.back().dataset.fail(
           fmt::format("has {} rows, but {} has {}", sources_.back().rows, layout_.datasets.front(), rows()));
@@ -149,6 +162,16 @@ GlobalId TablePart::stored_columns() const {
   return total;
 }
 
+std::vector<double> TablePart::box() const {
+  std::vector<double> lengths;
+  for (const Pick& pick : picks_) {
+    const std::vector<double>& box = sources_[pick.source].box;
+    const double length = box.size() == 1 ? box[0] : pick.column < std::ssize(box) ? box[pick.column] : 0;
+    lengths.push_back(std::isfinite(length) && length > 0 ? length : 0);
+  }
+  return lengths;
+}
+
 GlobalId TablePart::chunk_rows() const {
   hsize_t most = 1;
   for (const Source& source : sources_)
@@ -198,6 +221,7 @@ void TablePart::read_source(const Source& source, GlobalId first, GlobalId count
 
 template <class T>
 void TablePart::read(GlobalId first, GlobalId count, T* values) const {
+  if (mass_ > 0) return std::fill(values, values + count, static_cast<T>(mass_));
   const int first_axis = layout_.frame ? 1 : 0;
   if (sources_.size() == 1 && layout_.columns.empty() && sources_.front().row_axis == first_axis)
     return read_source(sources_.front(), first, count, values);

@@ -24,6 +24,8 @@ class TablePart {
   /// The most rows in a chunk, which is cheapest to read whole.
   [[nodiscard]] GlobalId chunk_rows() const;
   [[nodiscard]] std::vector<std::string> files() const;
+  /// For each column, the length of the box that a snapshot's header gives it, or 0.
+  [[nodiscard]] std::vector<double> box() const;
 
   /// T is float, double or long double; `values` is (count, columns()).
   template <class T>
@@ -46,6 +48,7 @@ class TablePart {
     double scale = 1;
     double offset = 0;
     std::optional<double> missing{};
+    std::vector<double> box{};  ///< Of a snapshot's coordinates, as its header gives it.
   };
   struct Pick {
     std::size_t source;
@@ -63,6 +66,8 @@ class TablePart {
   std::vector<Source> sources_;
   std::vector<Pick> picks_;
   int digits_ = 0;
+  /// If positive, the one mass that a snapshot's header gives in place of a dataset. The source only counts rows.
+  double mass_ = 0;
 };
 
 }  // namespace miniclust::app

@@ -22,7 +22,7 @@ std::string escaped(const std::string& text) {
 std::string data_item(const std::string& file, const std::string& name, const OutputFile::Array& array,
                       GlobalId points) {
   const bool real = array.type == ElementType::float32 || array.type == ElementType::float64;
-  const bool wide = array.type == ElementType::float64 || array.type == ElementType::int64;
+  const bool wide = array.type == ElementType::float64 || array.type == ElementType::int64 || array.type == ElementType::uint64;
   return fmt::format(
       R"(<DataItem Format="HDF" NumberType="{}" Precision="{}" Dimensions="{}{}">{}:{}</DataItem>)",
       real ? "Float" : "Int", wide ? 8 : 4, points,

@@ -1,3 +1,4 @@
+target_sources(miniclust_methods PRIVATE dbscan.cpp density.cpp stored_model.cpp)
 target_sources(miniclust_methods PRIVATE sparse_grid.cpp sparse_grid_deck.cpp sparse_grid_model.cpp)
 target_sources(miniclust_methods PRIVATE pic.cpp pic_memory.cpp)
 target_sources(miniclust_methods PRIVATE calorimeter.cpp fuzzy.cpp)

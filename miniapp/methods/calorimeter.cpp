@@ -139,7 +139,8 @@ void run_in(Job& job) {
   if (job.deck.has("calorimeter.calibration")) {
     const Stage stage(context, "calibrate");
     const InputFile file(job.comm, job.deck.text("calorimeter.calibration"));
-    calibration = read_calibration(job.deck, file, geometry, params);
+    const CalibrationEvents known = read_calibration(job.deck, file, geometry);
+    calibration = with_file_in_errors(file, [&] { return calibrate(known.hits, known.truth, known.geometry, params); });
     job.fingerprint += file.fingerprint();
     put_calibration(job, *calibration);
   }

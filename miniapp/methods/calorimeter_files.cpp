@@ -13,15 +13,6 @@ namespace miniclust::app {
 namespace {
 
 /// Puts the file's name before the message of an InputError from `work`, which does not read.
-template <class Work>
-auto with_file_in_errors(const InputFile& file, const Work& work) {
-  try {
-    return work();
-  } catch (const InputError& error) {
-    throw InputError(concat(file.path(), ": ", error.what()));
-  }
-}
-
 GlobalId length_of(const InputFile& file, const std::string& dataset) {
   const std::vector<GlobalId> shape = file.shape(dataset);
   if (shape.size() != 1) throw InputError(concat(file.path(), ": ", dataset, " must have one dimension"));
@@ -186,8 +177,7 @@ Truth read_true_photons(const InputFile& file) {
   return truth;
 }
 
-Calibration read_calibration(const Deck& deck, const InputFile& file, const Geometry& geometry,
-                             const CalorimeterParams& params) {
+CalibrationEvents read_calibration(const Deck& deck, const InputFile& file, const Geometry& geometry) {
   const Geometry own = read_geometry_with_defaults(deck, file, &geometry);
   const auto alike = [](double a, double b) { return std::abs(a - b) <= 1e-5 * std::abs(b); };
   if (!std::ranges::equal(own.pad_size, geometry.pad_size, alike) ||
@@ -197,8 +187,7 @@ Calibration read_calibration(const Deck& deck, const InputFile& file, const Geom
   const std::vector<std::int64_t> offsets = read_event_offsets(file);
   const Hits hits = read_hits(file, offsets, {0, std::ssize(offsets) - 1},
                               read_hit_units(deck, "calorimeter.calibration_units", file, own));
-  const Truth truth = read_true_photons(file);
-  return with_file_in_errors(file, [&] { return calibrate(hits, truth, own, params); });
+  return {hits, read_true_photons(file), own};
 }
 
 }  // namespace miniclust::app

@@ -36,8 +36,23 @@ Hits read_hits(const InputFile& file, const std::vector<std::int64_t>& offsets, 
 /// Of all events.
 Truth read_true_photons(const InputFile& file);
 
-/// Fits the file of calorimeter.calibration, which must be of the same detector.
-Calibration read_calibration(const Deck& deck, const InputFile& file, const Geometry& geometry,
-                             const CalorimeterParams& params);
+struct CalibrationEvents {
+  Hits hits;
+  Truth truth;
+  Geometry geometry;
+};
+
+/// The file of calorimeter.calibration, which must be of the same detector.
+CalibrationEvents read_calibration(const Deck& deck, const InputFile& file, const Geometry& geometry);
+
+/// Puts the file's name before the message of any InputError of `work`.
+template <class Work>
+auto with_file_in_errors(const InputFile& file, const Work& work) {
+  try {
+    return work();
+  } catch (const InputError& error) {
+    throw InputError(file.path() + ": " + error.what());
+  }
+}
 
 }  // namespace miniclust::app

@@ -4,6 +4,7 @@
 #include "core/fuzzy/dfcm.hpp"
 #include "core/fuzzy/fcm.hpp"
 #include "core/portable/errors.hpp"
+#include "core/portable/select.hpp"
 #include "miniapp/deck/common_keys.hpp"
 #include "miniapp/device/data.hpp"
 #include "miniapp/methods/method.hpp"
@@ -11,15 +12,10 @@
 namespace miniclust::app {
 namespace {
 
-Key weights_key() {
-  return Key("input.weights", "", "Dataset with a weight for each point. Unset: all 1.").text();
-}
-
 template <class Params>
 Params read_params(const Job& job) {
-  for (const char* key : {"input.weights", "fcm.initial_centers"})
-    if (job.generator && job.deck.given(key))
-      job.deck.fail(key, "names a dataset, but the points are generated");
+  if (job.generator && job.deck.given("fcm.initial_centers"))
+    job.deck.fail("fcm.initial_centers", "names a dataset, but the points are generated");
   auto params = job.deck.read<Params>();
   params.memberships = false;  // put_memberships finds them.
   return params;
@@ -75,13 +71,6 @@ std::vector<MemoryNeed> plan_dfcm(Job& job) {
   return {{"the points", point_bytes(job, params, params.min_clusters, 0), "use more ranks"}};
 }
 
-template <class Real>
-Vector<const Real> load_weights(const Context& context, Job& job) {
-  if (!job.deck.has("input.weights")) return {};
-  const std::vector<double> values = read_point_values(job, "input.weights");
-  return to_device(context.exec, "miniclust::read::weights", std::vector<Real>(values.begin(), values.end()));
-}
-
 /// The memberships are computed as they are written, a piece at a time. A piece fits in the memory that the
 /// run has given back by then, so the peak does not depend on the cluster count.
 template <class Real>
@@ -113,8 +102,8 @@ void put_memberships(const ExecSpace& exec, Job& job, const Matrix<const Real>& 
 
 template <class Real>
 void put_assignment(const Context& context, Job& job, const Matrix<const Real>& points,
-                    const FuzzyClustering<Real>& result) {
-  put_labels(context, job, result.labels, result.model.clusters());
+                    const FuzzyClustering<Real>& result, const Vector<const double>& weights) {
+  put_labels(context, job, points, result.labels, result.model.clusters(), {.weights = weights});
   job.result.put("/centers", job.to_input_units(result.model.centers), job.dimensions);
   if (job.deck.flag("output.memberships")) put_memberships(context.exec, job, points, result.model);
 }
@@ -162,7 +151,7 @@ template <class Real>
 void run_in(Job& job) {
   const Context context = make_context(job);
   const Matrix<const Real> points = load_points<Real>(context, job);
-  const Vector<const Real> weights = load_weights<Real>(context, job);
+  const Vector<const Real> weights = convert<Real>(context.exec, load_weights(context, job));
   FuzzyClustering<Real> result;
   if (job.deck.is("method", "fcm")) {
     const FcmParams params = fcm_params(job);
@@ -172,7 +161,7 @@ void run_in(Job& job) {
     result = compute(context, job, [&] { return cluster_dfcm(context, points, weights, params); });
     result.candidates = {result.scores};
   }
-  put_assignment(context, job, points, result);
+  put_assignment(context, job, points, result, convert<double>(context.exec, weights));
   put_model(job, result.model);
   put_scores(job, result.scores, result.candidates);
 }
@@ -187,7 +176,7 @@ void predict_in(Job& job, const InputFile& stored) {
   const Context context = make_context(job);
   const Matrix<const Real> points = load_points<Real>(context, job);
   put_assignment(context, job, points,
-                 compute(context, job, [&] { return predict_fuzzy(context, model, points, false); }));
+                 compute(context, job, [&] { return predict_fuzzy(context, model, points, false); }), load_weights(context, job));
 }
 
 void run(Job& job) { job.is_double() ? run_in<double>(job) : run_in<float>(job); }

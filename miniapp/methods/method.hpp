@@ -22,6 +22,8 @@ struct Method {
   bool (*reads_points)(const Deck&) = [](const Deck& /*deck*/) { return true; };
   /// Whether moving the origin leaves the result as it is, so that job.offset may be taken off.
   bool (*allows_shift)(const Deck&) = [](const Deck& /*deck*/) { return true; };
+  /// Whether it can work in a periodic box, which job.periodic then holds.
+  bool (*wraps)(const Deck&) = [](const Deck& /*deck*/) { return false; };
 
   /// Checks the deck against the input's size and returns what a rank needs, its points included. It is
   /// quick, and needs no device.

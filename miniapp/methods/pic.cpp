@@ -14,7 +14,7 @@ std::vector<Key> graph_keys() {
   return {
       Key("input.edges", "", "A graph in place of points: an e x 2 dataset of vertex numbers, from 0.")
           .text(),
-      Key("input.weights", "", "Dataset with a weight for each edge. Unset: all 1.").text(),
+      Key("input.weights", "", "Dataset with a weight for each edge or, for the catalogue alone, each point. Unset: all 1.").text().list(),
       Key("input.vertices", "",
           "Vertices of the graph. Unset: as many as input.truth has, or up to the last one named.")
           .integer(2),
@@ -23,7 +23,11 @@ std::vector<Key> graph_keys() {
 
 bool reads_points(const Deck& deck) { return !deck.has("input.edges"); }
 
-PicParams params_of(const Job& job) { return job.deck.read<PicParams>(); }
+PicParams params_of(const Job& job) {
+  auto params = job.deck.read<PicParams>();
+  params.periodic = job.periodic;
+  return params;
+}
 
 /// Refuses values that would be silently ignored.
 void check_combination(const Deck& deck, const PicParams& params) {
@@ -36,8 +40,8 @@ void check_combination(const Deck& deck, const PicParams& params) {
     deck.fail("pic.affinity", "needs points, but input.edges gives the affinity already");
   if (graph && params.subsample < 1) deck.fail("pic.subsample", "needs points, but the input is a graph");
   if (graph && deck.given("input.generate")) deck.fail("input.edges", "does not go with input.generate");
-  for (const char* key : {"input.weights", "input.vertices"})
-    if (!graph && deck.has(key)) deck.fail(key, "belongs to a graph; give input.edges too");
+  if (!graph && deck.has("input.vertices")) deck.fail("input.vertices", "belongs to a graph; give input.edges too");
+  if (graph && deck.texts("input.weights").size() > 1) deck.fail("input.weights", "must be one dataset for a graph");
 }
 
 RowRange my_edges(Job& job) {
@@ -116,9 +120,12 @@ EdgeList load_graph(const Context& context, Job& job) {
 template <class Real, class Input, class... Check>
 void cluster(const Context& context, Job& job, const Input& input, const Check&... check) {
   const PicParams params = params_of(job);
+  const Vector<const double> weights = load_weights(context, job);
   const PicResult<Real> result =
       compute(context, job, [&] { return cluster_pic<Real>(context, input, params, check...); });
-  put_labels(context, job, result.labels, result.clusters);
+  Matrix<const Real> points(static_cast<const Real*>(nullptr), result.labels.size(), 0);
+  if constexpr (!std::is_same_v<Input, EdgeList>) points = input;
+  put_labels(context, job, points, result.labels, result.clusters, {.weights = weights});
   put_rows(context, job, "/embedding", result.embedding);
   job.result.put("/model/eigenvalues", result.eigenvalues);
   job.report.set("converged", result.converged);
@@ -142,10 +149,11 @@ void run_in(Job& job) {
 
 Method pic_method() {
   return {.name = "pic",
-          .summary = "power iteration clustering of points or of a graph, into a given count",
+          .summary = "power iteration clustering of points or of a graph",
           .keys = keys_of<PicParams>(graph_keys()),
           .reads_points = reads_points,
           .allows_shift = [](const Deck& deck) { return !deck.is("pic.affinity", "cosine"); },
+          .wraps = [](const Deck& deck) { return deck.is("pic.affinity", "knn"); },
           .plan = plan,
           .refine_plan = refine_plan,
           .run = [](Job& job) { job.is_double() ? run_in<double>(job) : run_in<float>(job); }};

@@ -2,6 +2,8 @@
 
 namespace miniclust::app {
 
+Method density_method();
+Method dbscan_method();
 Method sparse_grid_method();
 Method fcm_method();
 Method dfcm_method();
@@ -10,7 +12,7 @@ Method calorimeter_method();
 
 const std::vector<Method>& all_methods() {
   static const std::vector<Method> methods = {
-      sparse_grid_method(), fcm_method(), dfcm_method(), pic_method(), calorimeter_method(),
+      density_method(), dbscan_method(), sparse_grid_method(), fcm_method(), dfcm_method(), pic_method(), calorimeter_method(),
   };
   return methods;
 }

@@ -1,12 +1,14 @@
 #include "miniapp/methods/sparse_grid_model.hpp"
 
-#include "core/portable/errors.hpp"
+#include "miniapp/methods/stored_model.hpp"
 
 namespace miniclust::app {
 
 void put_model(Job& job, const SparseGridModel& model) {
   HatList hats = list_hats(model, job.dimensions);
   job.report.set("grid_points", hats.alpha.size());
+  put_columns(job, model.columns);
+  job.result.put("/model/points", job.to_input_units(locate_hats(model, hats, job.dimensions)), job.dimensions);
   job.result.put("/model/level", std::move(hats.level), job.dimensions);
   job.result.put("/model/index", std::move(hats.index), job.dimensions);
   job.result.put("/model/alpha", std::move(hats.alpha));
@@ -20,6 +22,7 @@ void put_model(Job& job, const SparseGridModel& model) {
 
 SparseGridModel read_model(const InputFile& stored, int dimensions) {
   SparseGridModel model;
+  model.columns = read_columns(stored, dimensions);
   model.scaling = {stored.read<double>("/model/scaling/origin"), stored.read<double>("/model/scaling/factor"),
                    stored.attribute("shift", "/model/scaling").at(0)};
   if (stored.has("/model/axes"))

@@ -37,6 +37,8 @@ struct Job {
   /// What was subtracted from each column, so that single precision keeps the data's detail. It is
   /// stored with the result, and `predict` subtracts the same. Empty until the points are loaded.
   std::vector<double> offset;
+  /// Of the box, for each column, with 0 for an open one. Empty if all are open. Set before plan().
+  std::vector<double> periodic;
 
   [[nodiscard]] bool is_double() const { return deck.is("precision", "double"); }
   [[nodiscard]] int real_bytes() const { return is_double() ? 8 : 4; }
@@ -60,6 +62,8 @@ struct Job {
   std::optional<GenerateParams> generator;
   std::optional<Table> point_table;
   std::optional<Table> truth_table;
+  std::optional<Table> weight_table;
+  std::optional<Table> id_table;
   std::optional<std::vector<Label>> truth;  ///< Of this rank's loaded rows.
   double available_bytes = 0;               ///< On the rank that has least. Set after plan().
   bool may_shift = true;

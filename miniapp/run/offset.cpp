@@ -60,8 +60,11 @@ std::vector<double> choose_offset(const Job& job, int digits) {
             fmt::format("{} has values near {:.1g} in column {}, too small for single precision; "
                         "set precision=double",
                         table.name(), largest, column));
+      // Shifting a column that varies only by its own rounding would make that look like detail.
+      const double range = sorted.back() - sorted.front();
+      if (range > 0 && range <= std::ldexp(largest, 3 - std::max(table.digits(), digits))) continue;
       // Double precision loses nothing but the last digits of 64-bit integers.
-      if (job.may_shift && (single || largest > 0x1p53)) offset[column] = offset_of(sorted);
+      if (job.may_shift && (job.periodic.empty() || job.periodic[column] == 0) && (single || largest > 0x1p53)) offset[column] = offset_of(sorted);
       if (offset[column] != 0)
         job.log->note(
             fmt::format("column {} sits far from zero: computing relative to {}", column, offset[column]));

@@ -10,6 +10,7 @@
 
 #include "core/portable/errors.hpp"
 #include "miniapp/files/fingerprint.hpp"
+#include "miniapp/files/snapshot.hpp"
 #include "miniapp/run/offset.hpp"
 
 namespace miniclust::app {
@@ -27,10 +28,16 @@ GenerateParams generator_of(const Job& job) {
   return params;
 }
 
-/// A table of one value a point.
-Table open_column(const Job& job, const std::string& key, const std::string& column_key) {
+/// A table of one value a point. A bare name, such as Masses, stands for that dataset of each particle type in use.
+Table open_column(Job& job, const std::string& key, const std::string& column_key) {
   TableLayout layout;
-  layout.datasets = {job.deck.text(key)};
+  layout.datasets = job.deck.texts(key);
+  if (const std::string name = layout.datasets.front(); layout.datasets.size() == 1 && name.find('/') == std::string::npos) {
+    std::vector<std::string> typed;
+    for (const auto& datasets : split_by_particle_type(job.deck.texts("input.dataset")))
+      if (const auto group = particle_group(datasets.front())) typed.push_back(*group + "/" + name);
+    if (!typed.empty() && !job.input().has(name)) layout.datasets = typed;
+  }
   layout.columns_key = column_key.empty() ? "a dataset of its own" : column_key;
   if (!column_key.empty()) layout.columns = job.deck.texts(column_key);
   Observer silent;
@@ -195,6 +202,36 @@ void open_points(Job& job, int known_dimensions) {
       fmt::format("input: {} points in {} dimensions from {}", job.points, job.dimensions, table.name()));
 }
 
+void choose_box(Job& job, bool wraps) {
+  const Deck& deck = job.deck;
+  const bool given = deck.given("input.periodic");
+  std::vector<double> box;
+  if (given)
+    box = deck.reals("input.periodic");
+  else if (job.point_table && std::ranges::count(job.point_table->box(), 0.0) < job.dimensions)
+    box = job.point_table->box();
+  box = periods_of(box, job.dimensions);
+  if (box.empty()) return;
+  const std::string text = fmt::format("a periodic box of [{}]", fmt::join(box, ", "));
+  const std::string limit = "only density, dbscan and pic with neighbours can wrap around it";
+  if (wraps) {
+    job.periodic = box;
+    job.log->note(given ? "input: " + text : "input: " + text + ", from the header's BoxSize; input.periodic=0 opens it");
+  } else if (given) {
+    deck.fail("input.periodic", "gives " + text + ", but " + limit);
+  } else {
+    job.log->warn("the header's BoxSize gives " + text + ", but " + limit + ", so its faces will cut clusters");
+  }
+}
+
+void open_point_values(Job& job) {
+  for (const auto& [key, table] : {std::pair("input.weights", &job.weight_table), {"input.ids", &job.id_table}}) {
+    if (!job.deck.given(key)) continue;
+    if (job.generator) job.deck.fail(key, "names a dataset, but the points are generated");
+    *table = open_column(job, key, "");
+  }
+}
+
 void open_truth(Job& job) {
   if (!job.generator && job.deck.has("input.truth"))
     job.truth_table = open_column(job, "input.truth", "input.truth_column");
@@ -235,16 +272,39 @@ std::vector<Label> read_truth(const Job& job, RowRange rows) {
   return labels;
 }
 
-std::vector<double> read_point_values(Job& job, const std::string& key) {
-  const Table table = open_column(job, key, "");
+std::vector<double> read_weights(Job& job) {
+  const Table& table = *job.weight_table;
   std::vector<double> values;
   for_kept_rows(job, table, job.my_rows(), [&](GlobalId row, double value) {
-    if (!std::isfinite(value))
-      throw InputError(fmt::format("{} is {}, but {} must be finite", table.name_row(row), value, key));
+    if (!std::isfinite(value) || value < 0)
+      throw InputError(fmt::format("{} is {}, but input.weights must be finite and not negative", table.name_row(row), value));
     job.fingerprint += fingerprint_term(row, ~std::bit_cast<std::uint64_t>(value));
     values.push_back(value);
   });
   return values;
+}
+
+void put_ids(Job& job) {
+  const Table& table = *job.id_table;
+  const auto ids = std::make_shared<std::vector<std::uint64_t>>();
+  ids->reserve(job.my_rows().count);
+  bool negative = false;
+  bool huge = false;
+  job.comm.share_input_errors([&] {
+    table.read_blocks<long double>(job.my_rows(), [&](GlobalId row, std::span<long double> block) {
+      for (const long double id : block) {
+        if (!(id >= -0x1p63L && id < 0x1p64L) || id != std::trunc(id))
+          throw InputError(fmt::format("{} is {}, but an id is a whole number of 64 bits", table.name_row(row), id));
+        ids->push_back(id < 0 ? -static_cast<std::uint64_t>(-id) : static_cast<std::uint64_t>(id));
+        negative |= id < 0;
+        huge |= id >= 0x1p63L;
+        ++row;
+      }
+    });
+  });
+  huge = job.comm.any(huge);
+  if (huge && job.comm.any(negative)) job.deck.fail("input.ids", "has both negative values and values from 2^63");
+  job.result.put_array("/ids", {huge ? ElementType::uint64 : ElementType::int64, {ids, ids->data()}, ids->size(), 0, true});
 }
 
 }  // namespace miniclust::app

@@ -15,6 +15,11 @@ namespace miniclust::app {
 /// Checks the deck's input and sets the job's size, without reading the values. `known_dimensions`
 /// is that of a stored model, or 0.
 void open_points(Job& job, int known_dimensions);
+/// Sets job.periodic, from input.periodic or a snapshot's header. If the method never `wraps`, it refuses the first
+/// and warns of the second.
+void choose_box(Job& job, bool wraps);
+/// Checks input.weights and input.ids against the job's size.
+void open_point_values(Job& job);
 /// Checks input.truth against the job's size.
 void open_truth(Job& job);
 
@@ -26,8 +31,10 @@ std::size_t read_points(Job& job, const std::function<void(std::size_t, std::spa
 /// The input.truth of `rows`, less job.skipped.
 std::vector<Label> read_truth(const Job& job, RowRange rows);
 
-/// One value for each of this rank's loaded points, from the dataset that the deck's `key` names,
-/// such as weights. Call it after the points are loaded.
-std::vector<double> read_point_values(Job& job, const std::string& key);
+/// The input.weights of this rank's loaded points. Call it after the points are loaded.
+std::vector<double> read_weights(Job& job);
+
+/// Adds input.ids to the result.
+void put_ids(Job& job);
 
 }  // namespace miniclust::app

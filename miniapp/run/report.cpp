@@ -75,7 +75,7 @@ std::string Report::json(const std::vector<StageSummary>& stages) const {
 
 std::string Report::summary_line() const {
   std::vector<std::string> parts;
-  for (const std::string name : {"points", "clusters", "noise_points", "ari", "jaccard"}) {
+  for (const std::string name : {"points", "clusters", "noise_points", "ari", "jaccard", "strict_ari", "cluster_f1"}) {
     const auto field =
         std::find_if(fields_.rbegin(), fields_.rend(), [&](const auto& f) { return f.first == name; });
     if (field == fields_.rend()) continue;

@@ -1,6 +1,7 @@
 // Each method as a program calls it: on a view that is already in place, and more than once.
 
 #include "core/datasets/generate.hpp"
+#include "core/density/clustering.hpp"
 #include "core/fuzzy/dfcm.hpp"
 #include "core/fuzzy/fcm.hpp"
 #include "core/metrics/agreement.hpp"
@@ -29,6 +30,7 @@ void run_library(const Context& context, const Options& options) {
   fcm.memberships = dfcm.memberships = false;
   PicParams pic;
   pic.clusters = clusters;
+  time("density", [&] { return cluster_density(context, points, DensityParams()).labels; });
   time("sparse_grid", [&] { return cluster_sparse_grid(context, points, SparseGridParams()).labels; });
   time("fcm", [&] { return cluster_fcm(context, points, {}, fcm).labels; });
   time("dfcm", [&] { return cluster_dfcm(context, points, {}, dfcm).labels; });

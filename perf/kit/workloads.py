@@ -46,6 +46,8 @@ class Workload:
 
 _GRID = "method=sparse_grid sparse_grid.lambda=1e-5 sparse_grid.cg_tolerance=1e-2 sparse_grid.neighbors=6"
 WORKLOADS = {
+    "density": Workload(100_000, 100, 0.9, "method=density", dimensions=3, noise=0.02),
+    "dbscan": Workload(200_000, 50, 0.9, "method=dbscan dbscan.radius=0.02 dbscan.min_points=10", dimensions=3, noise=0.02),
     "sparse_grid": Workload(50_000, 40, 0.9, f"{_GRID} sparse_grid.level=6", noise=0.02),
     "streaming": Workload(
         10_000,

@@ -62,7 +62,7 @@ void echo(Job& job) {
   const auto counters = compute(context, job, [&] { return count_steps(context, job, start); });
   put_rows(context, job, "/loaded", points);
   put_rows(context, job, "/counters", to_device(context.exec, "miniclust::echo::counters", counters));
-  put_labels(context, job,
+  put_labels(context, job, points,
              to_device(context.exec, "miniclust::echo::labels", std::vector<Label>(counters.size(), 0)), 1);
 }
 

@@ -16,7 +16,7 @@ LAYERS = [
     {"graph"},
     {"hierarchy"},
 ]
-USED_METHODS = {"calorimeter": {"fuzzy"}, "arrays": {"sparse_grid", "fuzzy", "pic"}}
+USED_METHODS = {"calorimeter": {"fuzzy"}, "pic": {"density"}, "arrays": {"density", "dbscan", "sparse_grid", "fuzzy", "pic"}}
 PLUMBING = re.compile(r"(fmt|CLI|nlohmann|yaml-cpp)/|hdf5\.h$")
 
 

@@ -6,6 +6,7 @@ import matplotlib.image
 import numpy as np
 import pytest
 from harness import BUILD, SOURCE, blobs, run, write
+from miniclust_tools import plot_points
 
 CASES = {
     "clusters, density, tree": ["input.file=in.h5", "input.bad_rows=skip"],
@@ -42,6 +43,20 @@ def points_file(in_scratch_folder: None) -> None:
 def test_pictures_follow_the_method(pictures: str) -> None:
     run("run", *CASES[pictures], "output.file=result.h5")
     assert_drawn(pictures, "result.h5")
+
+
+def test_positions_keep_their_units_and_can_be_sliced() -> None:
+    points = np.random.default_rng(2).random((500, 3)) * [100, 40, 60]
+    cloud = plot_points.Cloud(np.arange(500), np.zeros(500, int), points)
+    for shown, columns in ((cloud, [0, 1]), (cloud.slice(1, 10, 20), [0, 2])):
+        plane = plot_points.view_of(shown)
+        assert plane.equal
+        np.testing.assert_array_equal(plane.project(points), points[:, columns])
+    assert cloud.slice(1, 10, 20).rows.tolist() == np.flatnonzero(abs(points[:, 1] - 15) <= 5).tolist()
+
+    run("run", "input.file=in.h5", "input.bad_rows=skip", "method=sparse_grid")
+    assert_drawn("tree, log_density, sizes", "result.h5", "--show", "tree,log_density,sizes", "--slice", "2:0:70")
+    assert "between 500" in plot("result.h5", "out.png", "--slice", "2:500:600", status=2)
 
 
 def test_report_moved_input_and_foreign_picture() -> None:

@@ -13,7 +13,7 @@ def test_threads_change_nothing(settings: list[str]) -> None:
     results = []
     for threads in (1, 2, 5):
         environment = ENVIRONMENT | {"OMP_NUM_THREADS": str(threads), "OMP_WAIT_POLICY": "passive"}
-        run("run", DATA, *settings, "output.report=report.json", env=environment)
+        run("run", "method=sparse_grid", DATA, *settings, "output.report=report.json", env=environment)
         assert report()["clusters"] == 8
         results.append([read(name).tobytes() for name in ("labels", "density", "model/alpha", "tree/excess")])
     assert results[0] == results[1] == results[2]
@@ -23,7 +23,7 @@ def test_the_stored_model_gives_the_stored_density() -> None:
     random = np.random.default_rng(1)
     points = random.normal(size=(400, 7)) + 6 * random.integers(2, size=(400, 1)) + 1000
     write("points.h5", points=points)
-    run("run", "input.file=points.h5", "precision=double")
+    run("run", "method=sparse_grid", "input.file=points.h5", "precision=double")
     with h5py.File("result.h5") as result:
         shift = result["model/scaling"].attrs["shift"]
     scaled = (points - read("model/offset") - read("model/scaling/origin")) * read(
@@ -36,8 +36,31 @@ def test_the_stored_model_gives_the_stored_density() -> None:
     np.testing.assert_allclose(hats.prod(axis=2) @ read("model/alpha"), read("density"), atol=1e-9)
 
 
+def test_grid_points_are_stored_in_the_units_of_the_input() -> None:
+    random = np.random.default_rng(2)
+    points = np.c_[5000 + 3 * random.normal(size=2000), np.exp(1.5 * random.normal(size=2000))]
+    write("points.h5", points=points)
+    assert "asinh" in run("run", "input.file=points.h5", "sparse_grid.level=4", "output.predictor=true", "precision=double")
+    tips = read("model/index") / 2.0 ** read("model/level")
+    hats = np.maximum(0, 1 - np.abs(2.0 ** read("model/level") * tips[:, None] - read("model/index")))
+    write("tips.h5", points=read("model/points"))
+    run("predict", "result.h5", "input.file=tips.h5")
+    np.testing.assert_allclose(read("density", "prediction.h5"), hats.prod(axis=2) @ read("model/alpha"), atol=1e-7)
+
+
+def test_a_threshold_above_the_peak_is_named() -> None:
+    keys = ("run", "input.generate={points: 2000}", "output.report=report.json")
+    run(*keys, "sparse_grid.threshold=1e6")
+    (warning,) = report()["warnings"]
+    assert f"peak is {read('density').max():.4g}"[:-1] in warning
+    run(*keys, "sparse_grid.threshold=1")
+    assert not report()["warnings"]
+    inside = read("labels") >= 0
+    np.testing.assert_allclose(read("strength"), np.where(inside, 1 - 1 / read("density"), 0), atol=1e-6)
+
+
 def test_the_stored_tree_can_be_cut_again() -> None:
-    run("run", "input.generate={points: 8000}")
+    run("run", "method=sparse_grid", "input.generate={points: 8000}")
     parent, merges, leaf, density = map(read, ("tree/parent", "tree/density", "tree/leaf", "density"))
 
     def count_above(threshold: float) -> int:

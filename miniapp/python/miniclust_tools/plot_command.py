@@ -20,8 +20,10 @@ from . import plot_events, plot_mass, plot_points, plot_tree
 from .command import InputError, check_output, exit_status, staged
 
 PROGRAM = "miniclust-plot"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SAMPLE_POINTS = 200_000
+SLICED_POINTS = 4_000_000  # A slice keeps few of them.
+ON_REQUEST = ("log_density", "sizes")
 Pictures = dict[str, Callable[[Axes], None]]
 
 
@@ -43,11 +45,11 @@ def _draw_stages(axes: Axes, report: dict[str, Any]) -> None:
     )
 
 
-def _sample_input(arguments: argparse.Namespace, count: int) -> tuple[Any, Any]:
+def _sample_input(arguments: argparse.Namespace, count: int, wanted: int) -> tuple[Any, Any]:
     """A result holds no points, so miniclust reads or generates them again, as the stored deck says."""
     beside = Path(sys.argv[0]).resolve().with_name("miniclust")
     with tempfile.TemporaryDirectory() as folder:
-        keys = {"output.file": f"{folder}/sample.h5", "output.sample_points": SAMPLE_POINTS}
+        keys = {"output.file": f"{folder}/sample.h5", "output.sample_points": wanted}
         keys |= {"input.file": arguments.input} if arguments.input else {}
         line = [str(beside) if beside.exists() else "miniclust", "sample", str(arguments.file.resolve())]
         done = subprocess.run(
@@ -84,13 +86,15 @@ def _point_pictures(file: h5py.File, deck: dict[str, Any], arguments: argparse.N
 
     @functools.cache
     def cloud() -> plot_points.Cloud:
+        wanted = SLICED_POINTS if arguments.slice else SAMPLE_POINTS
         if is_graph or "points" in file:
-            rows = np.sort(np.random.default_rng(0).choice(count, min(count, SAMPLE_POINTS), replace=False))
+            rows = np.sort(np.random.default_rng(0).choice(count, min(count, wanted), replace=False))
             points = None if is_graph else plot_points.take(file["points"], rows)
         else:
-            rows, points = _sample_input(arguments, count)
+            rows, points = _sample_input(arguments, count, wanted)
         names = _column_names(deck.get("input", {}), arguments)
-        return plot_points.Cloud(rows, plot_points.take(file["labels"], rows), points, names)
+        whole = plot_points.Cloud(rows, plot_points.take(file["labels"], rows), points, names)
+        return whole.slice(*arguments.slice) if arguments.slice else whole
 
     def with_cloud(draw: Callable[[Axes, h5py.File, plot_points.Cloud], None]) -> Callable[[Axes], None]:
         return lambda axes: draw(axes, file, cloud())
@@ -101,6 +105,11 @@ def _point_pictures(file: h5py.File, deck: dict[str, Any], arguments: argparse.N
             pictures[name] = with_cloud(getattr(plot_points, f"draw_{name}"))
     if len(file.get("tree/parent", [])):
         pictures["tree"] = lambda axes: plot_tree.draw_tree(axes, file)
+    if len(file.get("clusters/parent", [])):
+        pictures["tree"] = lambda axes: plot_tree.draw_cluster_tree(axes, file)
+    if "density" in file:
+        pictures["log_density"] = with_cloud(functools.partial(plot_points.draw_density, logarithmic=True))
+    pictures["sizes"] = lambda axes: plot_points.draw_sizes(axes, file)
     return pictures
 
 
@@ -133,7 +142,7 @@ def _result_pictures(file: h5py.File, arguments: argparse.Namespace) -> Pictures
 
 
 def _save(pictures: Pictures, arguments: argparse.Namespace) -> None:
-    names = arguments.show.split(",") if arguments.show else list(pictures)
+    names = arguments.show.split(",") if arguments.show else [name for name in pictures if name not in ON_REQUEST]
     if unknown := set(names) - set(pictures):
         raise InputError(f"there is no picture {', '.join(unknown)}; --show can name {', '.join(pictures)}")
     figure = Figure(figsize=(5.6 * len(names), 4.8), layout="constrained")
@@ -167,6 +176,11 @@ def _plot(arguments: argparse.Namespace) -> None:
         raise InputError(f"{arguments.file}: {error}") from error
 
 
+def _slice(text: str) -> tuple[int, float, float]:
+    column, low, high = text.split(":")
+    return int(column), float(low), float(high)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(prog=PROGRAM, description=__doc__)
     parser.add_argument("file", type=Path, metavar="RESULT.h5|REPORT.json")
@@ -174,9 +188,10 @@ def main() -> int:
     parser.add_argument(
         "--show",
         metavar="a,b",
-        help="some of: clusters, density, tree, memberships, embedding, event, tracks, mass",
+        help="some of: clusters, density, log_density, sizes, tree, memberships, embedding, event, tracks, mass",
     )
     parser.add_argument("--input", metavar="FILE", help="where the run's input is now, if it has moved")
+    parser.add_argument("--slice", type=_slice, metavar="COLUMN:LOW:HIGH", help="draw only the points with that column, from 0, in that range")
     parser.add_argument("--event", type=int, default=0, help="the calorimeter event to draw, from 0")
     parser.add_argument("--dpi", type=int, default=110)
     arguments = parser.parse_args()

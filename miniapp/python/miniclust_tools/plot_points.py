@@ -1,4 +1,4 @@
-"""Pictures of clustered points: labels, density, memberships and the embedding."""
+"""Pictures of clustered points: labels, density, sizes, memberships and the embedding."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,7 +8,11 @@ import h5py
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import LogNorm
 
+from .command import InputError
+
+POSITION_RATIO = 30  # As in the conditioning of columns.
 NOISE_COLOR = (0.78, 0.78, 0.78, 1.0)
 
 
@@ -20,6 +24,15 @@ class Cloud:
     labels: Any
     points: Any | None  # None if the input was a graph, or is gone.
     names: Sequence[str] = ()  # Of the columns, if they are known.
+    across: int | None = None  # The column in which it is a slice.
+
+    def slice(self, column: int, low: float, high: float) -> "Cloud":
+        if self.points is None or not 0 <= column < self.points.shape[1]:
+            raise InputError(f"the points have no column {column} to slice")
+        inside = (self.points[:, column] >= low) & (self.points[:, column] <= high)
+        if not inside.any():
+            raise InputError(f"no point of the sample has column {column} between {low} and {high}")
+        return Cloud(self.rows[inside], self.labels[inside], self.points[inside], self.names, column)
 
 
 def take(dataset: h5py.Dataset, rows: Any) -> Any:
@@ -50,6 +63,7 @@ class Plane:
     origin: Any
     axes: Any
     names: tuple[str, str]
+    equal: bool = False  # Whether both axes have one unit.
 
     def project(self, points: Any) -> Any:
         if points.shape[1] == 1:  # Spread out by row, so that the points do not hide each other.
@@ -75,6 +89,19 @@ def choose_plane(points: Any, labels: Any, known: Sequence[str] = (), what: str 
     return Plane(members.mean(axis=0), leading / spread[:, None], names)
 
 
+def view_of(cloud: Cloud) -> Plane:
+    """Positions are drawn as they are, looking along the sliced column or else the last."""
+    points: Any = cloud.points
+    shown = [column for column in range(points.shape[1]) if column != cloud.across or points.shape[1] < 3]
+    if 2 <= points.shape[1] <= 3:
+        spreads = np.ptp(np.nanquantile(points[:, shown], [0.05, 0.95], axis=0), axis=0)
+        equal = bool(spreads.max() <= POSITION_RATIO * spreads.min())
+        if equal or len(shown) == 2:
+            x, y = (cloud.names[column] if cloud.names else f"column {column}" for column in shown[:2])
+            return Plane(0, np.eye(points.shape[1])[:, shown[:2]], (x, y), equal)
+    return choose_plane(points, cloud.labels, cloud.names)
+
+
 def scatter(axes: Axes, plane: Plane, points: Any, order: Any, colors: Any, **style: Any) -> Any:
     """Draws the rows in `order`. A few far rows are left outside the frame."""
     xy = plane.project(points)
@@ -86,6 +113,8 @@ def scatter(axes: Axes, plane: Plane, points: Any, order: Any, colors: Any, **st
         if len(near) and np.ptp(near) > 0:
             margin = 0.03 * np.ptp(near)
             axes.set(**{limits: (near.min() - margin, near.max() + margin)})
+    if plane.equal:
+        axes.set_aspect("equal")
     axes.set_xlabel(plane.names[0], parse_math=False)  # A column may be called "from $1 to $2".
     axes.set_ylabel(plane.names[1], parse_math=False)
     return dots
@@ -96,7 +125,7 @@ def _noise_first(cloud: Cloud) -> Any:
 
 
 def draw_clusters(axes: Axes, result: h5py.File, cloud: Cloud) -> None:
-    plane = choose_plane(cloud.points, cloud.labels, cloud.names)
+    plane = view_of(cloud)
     scatter(axes, plane, cloud.points, _noise_first(cloud), label_colors(cloud.labels))
     if "centers" in result and result["centers"].shape[1] > 1:
         x, y = plane.project(result["centers"][()]).T
@@ -108,22 +137,31 @@ def draw_clusters(axes: Axes, result: h5py.File, cloud: Cloud) -> None:
     )
 
 
-def _draw_values(axes: Axes, cloud: Cloud, values: Any, title: str, order: Any) -> None:
-    dots = scatter(
-        axes,
-        choose_plane(cloud.points, cloud.labels, cloud.names),
-        cloud.points,
-        order,
-        values,
-        cmap="viridis",
-    )
+def _draw_values(axes: Axes, cloud: Cloud, values: Any, title: str, order: Any, **style: Any) -> None:
+    dots = scatter(axes, view_of(cloud), cloud.points, order, values, cmap="viridis", **style)
     axes.figure.colorbar(dots, ax=axes)
     axes.set_title(title)
 
 
-def draw_density(axes: Axes, result: h5py.File, cloud: Cloud) -> None:
+def draw_density(axes: Axes, result: h5py.File, cloud: Cloud, logarithmic: bool = False) -> None:
     density = take(result["density"], cloud.rows)
-    _draw_values(axes, cloud, density, "Density on the unit cube", np.argsort(density))
+    title = f"Density, {result['density'].attrs.get('units', 'on the unit cube')}"
+    style = {}
+    positive = density[density > 0]
+    if len(positive) and (logarithmic or result.attrs.get("method") == "density"):
+        least = np.quantile(positive, 0.001)
+        density, style = np.maximum(density, least), {"norm": LogNorm(least, 1.001 * positive.max())}
+    _draw_values(axes, cloud, density, title, np.argsort(density), **style)
+
+
+def draw_sizes(axes: Axes, result: h5py.File) -> None:
+    labels = result["labels"][()]
+    sizes = np.bincount(labels[labels >= 0])
+    values, counts = np.unique(sizes[sizes > 0], return_counts=True)
+    axes.step(values, np.cumsum(counts[::-1])[::-1], marker=".", where="pre")
+    axes.set(xlabel="rows", ylabel="clusters of at least that size", title="Cluster sizes")
+    if len(values):
+        axes.set(xscale="log", yscale="log")
 
 
 def draw_memberships(axes: Axes, result: h5py.File, cloud: Cloud) -> None:

@@ -1,4 +1,4 @@
-"""The picture of a sparse grid result's merge tree."""
+"""The pictures of how clusters merge."""
 
 from typing import Any
 
@@ -52,3 +52,31 @@ def draw_tree(axes: Axes, result: h5py.File) -> None:
         bottom[merged], place[merged], place[parent[merged]], colors=colors[parent[merged]], linewidths=width
     )
     axes.set(xticks=[], xlabel=f"{leaves} peaks", ylabel="density", title="Merge tree")
+
+
+def draw_cluster_tree(axes: Axes, result: h5py.File, most: int = 200) -> None:
+    """Each of the largest clusters runs down from its peak to the border at which it joins another."""
+    parent, border, peak, size = (
+        result["clusters"][name][()] for name in ("parent", "border_density", "peak_density", "size")
+    )
+    shown = np.argsort(-size, kind="stable")[:most].tolist()
+    children: dict[int, list[int]] = {cluster: [] for cluster in (-1, *shown)}
+    for cluster in shown:
+        while parent[cluster] not in children:
+            border[cluster], parent[cluster] = min(border[cluster], border[parent[cluster]]), parent[parent[cluster]]
+        children[parent[cluster]].append(cluster)
+    order: list[int] = []
+    stack = children[-1]
+    while stack:
+        order.append(stack.pop())
+        stack += sorted(children[order[-1]], key=border.__getitem__)
+    place = np.zeros(len(parent))
+    place[order] = np.arange(len(order))
+    joined = [cluster for cluster in order if parent[cluster] >= 0]
+    floor = np.r_[border[joined], peak[order] / 100].min() / 2
+    width = float(np.clip(150 / len(order), 0.7, 3))
+    bottom = np.maximum(border, floor)
+    axes.vlines(place[order], bottom[order], peak[order], colors=label_colors(np.array(order)), linewidths=width)
+    axes.hlines(bottom[joined], place[joined], place[parent[joined]], colors="grey", linewidths=width / 2)
+    label = f"{len(order)} clusters" if len(order) == len(size) else f"the largest {len(order)} clusters"
+    axes.set(xticks=[], xlabel=label, yscale="log", ylabel="density", title="Merge tree")

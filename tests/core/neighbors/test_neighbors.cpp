@@ -16,7 +16,7 @@ namespace {
 /// By brute force, the first rows of the k nearest distinct points to each query; -1 where they run out.
 template <class Real>
 std::vector<GlobalId> plain_neighbors(const std::vector<Real>& points, const std::vector<Real>& queries,
-                                      int d, int k, bool skip_equal) {
+                                      int d, int k, bool skip_equal, const std::vector<double>& periods = {}) {
   std::map<std::vector<Real>, GlobalId> distinct;
   for (std::size_t i = 0; i < points.size() / d; ++i)
     distinct.emplace(std::vector<Real>(&points[i * d], &points[i * d] + d), i);
@@ -25,8 +25,11 @@ std::vector<GlobalId> plain_neighbors(const std::vector<Real>& points, const std
     std::vector<std::pair<Real, GlobalId>> all;
     for (const auto& [point, row] : distinct) {
       Real sum = 0;
-      for (int j = 0; j < d; ++j)
-        sum = std::fma(queries[q * d + j] - point[j], queries[q * d + j] - point[j], sum);
+      for (int j = 0; j < d; ++j) {
+        Real gap = std::abs(queries[q * d + j] - point[j]);
+        if (!periods.empty() && periods[j] > 0) gap = std::min<Real>(gap, periods[j] - gap);
+        sum = std::fma(gap, gap, sum);
+      }
       if (sum > 0 || !skip_equal) all.emplace_back(sum, row);
     }
     all.resize(all.size() + k, {INFINITY, -1});
@@ -37,10 +40,10 @@ std::vector<GlobalId> plain_neighbors(const std::vector<Real>& points, const std
 }
 
 template <class Real>
-std::vector<GlobalId> fast_neighbors(const std::vector<Real>& points, int d, int k) {
+std::vector<GlobalId> fast_neighbors(const std::vector<Real>& points, int d, int k, const std::vector<double>& periods = {}) {
   const Context context;
   StageRecord work;
-  const auto set = make_point_set<Real>(context, my_block(context, points, d));
+  const auto set = make_point_set<Real>(context, my_block(context, points, d), periods);
   return all_blocks(context,
                     set.to_rows(context, neighbor_rows(context, set, find_neighbors(context, set, k, work))));
 }
@@ -59,6 +62,51 @@ TYPED_TEST(Neighbors, MatchBruteForceWithTiesAndRepeats) {
       const auto points = random_points<TypeParam>(random, count, d, steps);
       EXPECT_EQ(fast_neighbors(points, d, k), plain_neighbors(points, points, d, k, true))
           << count << " x " << d << ", k = " << k;
+    }
+  }
+}
+
+TYPED_TEST(Neighbors, MatchBruteForceInFewDimensionsWithEveryLengthOfList) {
+  std::mt19937 random(20);
+  for (const int d : {1, 2, 3}) {
+    for (const int k : {10, 11, 20, 21}) {
+      // A cusp, whose points a fine lattice brings to near ties. One far point leaves the curve's cells too coarse.
+      auto points = random_points<TypeParam>(random, 1200, d, k % 2 * 400);
+      for (TypeParam& x : points) x = x * x * x * x;
+      if (k == 20) points[0] = 1e9;
+      EXPECT_EQ(fast_neighbors(points, d, k), plain_neighbors(points, points, d, k, true)) << d << ", k = " << k;
+    }
+  }
+}
+
+TYPED_TEST(Neighbors, MatchBruteForceInAPeriodicBox) {
+  std::mt19937 random(21);
+  for (const int d : {1, 2, 3, 6}) {
+    for (const std::size_t count : {5, 40, 700}) {
+      // On this lattice the images are exact.
+      const auto points = random_points<TypeParam>(random, count, d, 63);
+      std::vector<double> periods(d, 1);
+      if (d > 2) periods[1] = 0;
+      EXPECT_EQ(fast_neighbors(points, d, 8, periods), plain_neighbors(points, points, d, 8, true, periods))
+          << count << " x " << d;
+    }
+  }
+}
+
+TEST(TreeOrder, VisitsALatticeInSingleSteps) {
+  const ExecSpace exec;
+  for (const int d : {2, 3}) {
+    const int side = d == 2 ? 32 : 8;
+    std::vector<float> points;
+    for (int i = 0; i < (d == 2 ? side * side : side * side * side); ++i)
+      for (int j = 0, rest = i; j < d; ++j, rest /= side) points.push_back(static_cast<float>(rest % side));
+    const auto order = make_sequence<LocalId>(exec, "order", points.size() / d);
+    sort_into_tree_order<float>(exec, to_device(exec, "points", points, d), order);
+    const std::vector<LocalId> visited = to_host(exec, order);
+    for (std::size_t i = 1; i < visited.size(); ++i) {
+      float steps = 0;
+      for (int j = 0; j < d; ++j) steps += std::abs(points[visited[i] * d + j] - points[visited[i - 1] * d + j]);
+      ASSERT_EQ(steps, 1) << d;
     }
   }
 }

@@ -3,7 +3,6 @@
 #include <random>
 
 #include "core/sparse_grid/landscape.hpp"
-#include "core/sparse_grid/merge_tree.hpp"
 #include "tests/support/partitions.hpp"
 #include "tests/support/ranks.hpp"
 
@@ -88,9 +87,8 @@ TEST(Landscape, MergesThePeaksOfAProfileAtItsValleys) {
   for (GlobalId v = 0; v <= last; ++v)
     path.neighbors.insert(path.neighbors.end(), {v == 0 ? -1 : v - 1, v == last ? -1 : v + 1});
   const DealtGraph dealt(context, path);
-  const auto radii = make_filled(context.exec, "radii", dealt.ones.size(), 1.0F);
   const Landscape landscape =
-      build_merge_tree<float>(context, dealt.graph, dealt.basins, {dealt.ones, 1, 3}, radii);
+      build_merge_tree<float>(context, dealt.graph, dealt.basins, {dealt.ones, 1, 3});
   const MergeTree& tree = landscape.tree;
   EXPECT_THAT(all_blocks(context, landscape.leaf),
               testing::ElementsAre(0, 0, 0, 0, 1, 1, 1, 1, 2, 2, 2, 2, 2));
@@ -100,8 +98,6 @@ TEST(Landscape, MergesThePeaksOfAProfileAtItsValleys) {
   EXPECT_NEAR(tree.excess[0], (1 - 4.0 / 8) + (1 - 4.0 / 6), 1e-3);
   EXPECT_NEAR(tree.excess[3], 7 - (1 / 2.0 + 1 / 8.0 + 1 / 6.0 + 1 / 4.0 + 1 / 7.0 + 1 / 10.0 + 1 / 5.0),
               1e-3);
-  EXPECT_EQ(canonical(select_count(tree, 2)), (std::vector{0, 0, 1}));
-  EXPECT_EQ(canonical(select_count(tree, 5)), (std::vector{0, 1, 2}));
 }
 
 }  // namespace

@@ -1,0 +1,2 @@
+target_sources(miniclust_base PRIVATE params.cpp)
+target_sources(miniclust_core PRIVATE clustering.cpp domain.cpp passes.cpp)
