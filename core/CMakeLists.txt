@@ -29,7 +29,7 @@ add_subdirectory(arrays)
 
 # With CMAKE_UNITY_BUILD each folder is one translation unit, so its private names must differ. The hot kernels
 # stay apart, which keeps their inlining the same in both kinds of build.
-set(hot_sources fuzzy/center_update fuzzy/scales kmeans/lloyd neighbors/lane_search neighbors/search pic/rbf_affinity pic/sparse_affinity
+set(hot_sources fuzzy/center_update fuzzy/scales kmeans/lloyd neighbors/cell_search neighbors/lane_search neighbors/search pic/rbf_affinity pic/sparse_affinity
                 sparse_grid/evaluate sparse_grid/rhs sparse_grid/streaming/binned_neighbors sparse_grid/streaming/hat_sums)
 set_target_properties(miniclust_core PROPERTIES UNITY_BUILD_MODE GROUP)
 get_target_property(sources miniclust_core SOURCES)

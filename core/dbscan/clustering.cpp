@@ -8,6 +8,7 @@
 #include "core/parallel/row_arrays.hpp"
 #include "core/parallel/stage.hpp"
 #include "core/portable/atomics.hpp"
+#include "core/portable/buffer_pool.hpp"
 #include "core/portable/errors.hpp"
 #include "core/portable/parameter.hpp"
 
@@ -129,6 +130,7 @@ DbscanResult cluster_dbscan(const Context& context, const Matrix<const Real>& po
   const std::vector<double> periods = periods_of(params.periodic, points.extent_int(1));
   const Snapshot* restored = context.observer->restored_checkpoint();
   const bool finished = restored != nullptr && restored->rows.contains("labels");
+  const BufferPool pool(context.exec);
   DbscanResult result;
   Domain<Real> domain;
   {

@@ -8,6 +8,7 @@
 #include "core/numerics/conditioning.hpp"
 #include "core/numerics/scaling.hpp"
 #include "core/parallel/stage.hpp"
+#include "core/portable/buffer_pool.hpp"
 #include "core/portable/errors.hpp"
 #include "core/portable/parameter.hpp"
 
@@ -114,6 +115,7 @@ DensityResult<Real> cluster_by_rules(const Context& context, const Matrix<const 
                                      const DensityParams& params, const HierarchyRules& rules,
                                      const Vector<const double>& weights) {
   check_params(params, context.comm.sum(static_cast<GlobalId>(points.extent(0))), points.extent_int(1));
+  const BufferPool pool(context.exec);
   Conditioning conditioning;
   ConditionedPoints<Real> prepared = prepare(context, points, weights, params, conditioning);
   WeightedRows<Real>& rows = prepared.rows;

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/hierarchy/rules.hpp"
+#include "core/neighbors/limits.hpp"
 #include "core/portable/errors.hpp"
 #include "core/portable/parameter.hpp"
 
@@ -26,6 +27,7 @@ std::vector<Parameter> parameters(DensityParams& p) {
 void check_params(const DensityParams& params, GlobalId points, int dimensions) {
   if (points == 0 || dimensions == 0) throw InputError("there are no points");
   check_ranges(params);
+  check_search_dimensions(dimensions);
   if (params.clusters > points)
     throw InputError(
         concat("density.clusters is ", *params.clusters, "; with ", points, " rows, use 1 to ", points));

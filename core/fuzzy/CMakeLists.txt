@@ -1,5 +1,5 @@
 target_sources(miniclust_base PRIVATE params.cpp summaries.cpp)
-target_sources(miniclust_core PRIVATE assign.cpp center_update.cpp collapse.cpp dfcm.cpp dfcm_stream.cpp fcm.cpp
+target_sources(miniclust_core PRIVATE assign.cpp center_update.cpp collapse.cpp dfcm.cpp dfcm_batches.cpp dfcm_stream.cpp fcm.cpp
                                       point_blocks.cpp scales.cpp)
 
 # Without this, a tenth of the kernels' instructions guard their roots against subnormal numbers, which cannot

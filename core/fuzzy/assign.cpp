@@ -51,34 +51,6 @@ struct Score {
   }
 };
 
-/// Each point's nearest centre. Ties go by the centres' coordinates, so their order does not matter.
-template <class Real>
-Vector<Label> label_points(const ExecSpace& exec, const PointBlocks<Real>& points,
-                           const std::vector<double>& centers) {
-  const std::size_t dimensions = points.dimensions;
-  const auto clusters = static_cast<int>(centers.size() / dimensions);
-  const auto row = [&](Label k) { return std::span(centers).subspan(k * dimensions, dimensions); };
-  std::vector<Label> order(clusters);
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, std::ranges::lexicographical_compare, row);
-  std::vector<double> sorted;
-  for (const Label k : order) std::ranges::copy(row(k), std::back_inserter(sorted));
-
-  const auto panels = upload_panels<Real>(exec, sorted, points.dimensions);
-  const auto names = to_device(exec, "miniclust::assign::order", order);
-  const auto labels = make_vector<Label>(exec, "miniclust::assign::labels", points.count);
-  Kokkos::parallel_for(
-      "miniclust::assign::label", own_groups(exec, points), KOKKOS_LAMBDA(std::int64_t group) {
-        const std::int64_t first = group * PointPacks<Real>::size;
-        const auto nearest = find_nearest(points, first, panels.data(), clusters).center.values();
-        for (int i = 0; i < PointPacks<Real>::size; ++i) {
-          const std::int64_t own = first + i - points.first_own;
-          if (own >= 0 && own < points.count) labels(own) = names(static_cast<int>(nearest[i]));
-        }
-      });
-  return labels;
-}
-
 /// (points, clusters)
 template <class Real>
 Matrix<Real> tabulate_memberships(const ExecSpace& exec, const PointBlocks<Real>& points,
@@ -139,6 +111,33 @@ void check_model(const FuzzyModel& model, int dimensions) {
 }
 
 }  // namespace
+
+template <class Real>
+Vector<Label> label_points(const ExecSpace& exec, const PointBlocks<Real>& points,
+                           const std::vector<double>& centers) {
+  const std::size_t dimensions = points.dimensions;
+  const auto clusters = static_cast<int>(centers.size() / dimensions);
+  const auto row = [&](Label k) { return std::span(centers).subspan(k * dimensions, dimensions); };
+  std::vector<Label> order(clusters);
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, std::ranges::lexicographical_compare, row);
+  std::vector<double> sorted;
+  for (const Label k : order) std::ranges::copy(row(k), std::back_inserter(sorted));
+
+  const auto panels = upload_panels<Real>(exec, sorted, points.dimensions);
+  const auto names = to_device(exec, "miniclust::assign::order", order);
+  const auto labels = make_vector<Label>(exec, "miniclust::assign::labels", points.count);
+  Kokkos::parallel_for(
+      "miniclust::assign::label", own_groups(exec, points), KOKKOS_LAMBDA(std::int64_t group) {
+        const std::int64_t first = group * PointPacks<Real>::size;
+        const auto nearest = find_nearest(points, first, panels.data(), clusters).center.values();
+        for (int i = 0; i < PointPacks<Real>::size; ++i) {
+          const std::int64_t own = first + i - points.first_own;
+          if (own >= 0 && own < points.count) labels(own) = names(static_cast<int>(nearest[i]));
+        }
+      });
+  return labels;
+}
 
 template <class Real>
 FuzzyScores score_centers(const Context& context, const PointBlocks<Real>& points,
@@ -209,6 +208,7 @@ Matrix<Real> find_memberships(const ExecSpace& exec, const FuzzyModel& model,
                               into_frame(model.frame, model.centers), model.fuzzifier);
 }
 
+MINICLUST_INSTANTIATE(label_points);
 MINICLUST_INSTANTIATE(score_centers);
 MINICLUST_INSTANTIATE(find_memberships);
 MINICLUST_INSTANTIATE(make_clustering);

@@ -4,18 +4,13 @@
 #include <limits>
 
 #include "core/fuzzy/assign.hpp"
-#include "core/fuzzy/dfcm_stream.hpp"
+#include "core/fuzzy/dfcm_batches.hpp"
 #include "core/kmeans/kmeans.hpp"
 #include "core/parallel/stage.hpp"
 #include "core/portable/errors.hpp"
 
 namespace miniclust {
 namespace {
-
-/// Rank 0's values.
-std::vector<double> from_root(const Communicator& comm, const std::vector<double>& values) {
-  return comm.all_gather(comm.rank() == 0 ? values : std::vector<double>());
-}
 
 /// The rows from `first` up to `end` of a row-major array that is spread over the ranks, on every rank.
 template <class Real>
@@ -29,59 +24,50 @@ std::vector<double> gather_rows(const Context& context, const Vector<const Real>
   return {all.begin(), all.end()};
 }
 
-/// Feeds all ranks' rows to one stream on rank 0.
+/// Feeds all ranks' rows to a stream, of which every rank has a like copy.
 template <class Real>
 class StreamRun {
  public:
   /// Starts from the observer's checkpoint, if it has one.
-  StreamRun(const Context& context, const Matrix<const Real>& points, const Vector<const Real>& weights,
-            const Frame& frame, double weight_scale, const DfcmParams& params)
+  StreamRun(const Context& context, const StreamInput<Real>& input, const Frame& frame, const DfcmParams& params)
       : context_(context),
-        points_(points),
-        weights_(weights),
-        frame_(frame),
-        weight_scale_(weight_scale),
+        input_(input),
         params_(in_frame(params, frame, context.observer->restored_checkpoint())),
-        stream_(params_, points.extent_int(1)) {
+        stream_(params_, input.points.extent_int(1)) {
     if (const Snapshot* restored = context.observer->restored_checkpoint()) {
       stream_.restore(*restored);
-      position_ = static_cast<GlobalId>(restored->shared.at("dfcm_position").at(0));
+      const std::vector<double>& position = restored->shared.at("dfcm_position");
+      position_ = static_cast<GlobalId>(position.at(0));
+      if (position.size() > 2) batch_ = static_cast<int>(position[2]);  // Format 1 has no batches.
     }
   }
 
-  /// Takes the rows that are left. Returns the centres, in the frame, on every rank.
+  /// Takes the rows that are left. Returns the centres, in the frame.
   DfcmStream::Centers finish() {
     Stage stage(context_, "stream");
-    const Communicator& comm = context_.comm;
-    const std::vector<GlobalId> starts = comm.offsets(static_cast<GlobalId>(points_.extent(0)));
-    const GlobalId rows = starts.back();
-    const GlobalId piece = params_.variant == DfcmVariant::paper ? 256 : 16384;
+    const std::vector<GlobalId> starts = context_.comm.offsets(static_cast<GlobalId>(input_.points.extent(0)));
     const double flops_before = stream_.flops();
     const std::int64_t checks_before = checks();
-    if (position_ < rows)
-      stage.record.bytes = static_cast<double>(points_.size() + weights_.size()) * sizeof(Real);
-    do {
-      push_until(std::min(position_ + piece, rows), starts[comm.rank()]);
-      context_.observer->progress(static_cast<double>(position_) / static_cast<double>(rows));
-      if (context_.observer->checkpoint_due()) save();
-    } while (position_ < rows);
-    const auto centers = comm.rank() == 0 ? stream_.centers() : DfcmStream::Centers{};
+    if (params_.variant == DfcmVariant::regrow && starts.back() - position_ > most_single_arrivals)
+      push_batches(count_batches(starts.back() - position_), stage.record);
+    else
+      push_singly(starts, stage.record);
+    const auto centers = stream_.centers();
     stage.record.iterations = checks() - checks_before;
-    stage.record.flops = stream_.flops() - flops_before + centers.flops;
-    return {from_root(comm, centers.values), comm.any(centers.converged)};
+    if (context_.comm.rank() == 0) stage.record.flops += stream_.flops() - flops_before + centers.flops;
+    return centers;
   }
 
   /// Only the literal variant has to see the points again.
   void change_fuzzifier(double fuzzifier) {
     params_.fuzzifier = fuzzifier;
     if (params_.variant == DfcmVariant::regrow) return stream_.change_fuzzifier(fuzzifier);
-    stream_ = DfcmStream(params_, points_.extent_int(1));
+    stream_ = DfcmStream(params_, input_.points.extent_int(1));
     position_ = 0;
   }
 
   [[nodiscard]] double fuzzifier() const { return params_.fuzzifier.value_or(paper_fuzzifier); }
-  /// Collective.
-  [[nodiscard]] std::int64_t checks() const { return context_.comm.max(stream_.checks()); }
+  [[nodiscard]] std::int64_t checks() const { return stream_.checks(); }
 
  private:
   static DfcmParams in_frame(DfcmParams params, const Frame& frame, const Snapshot* restored) {
@@ -90,30 +76,43 @@ class StreamRun {
     return params;
   }
 
-  void push_until(GlobalId end, GlobalId block_start) {
-    const auto values =
-        gather_rows(context_, flat(points_), points_.extent_int(1), block_start, position_, end);
-    auto shares = gather_rows(context_, weights_, 1, block_start, position_, end);
-    for (double& share : shares) share *= weight_scale_;
-    if (context_.comm.rank() == 0) stream_.push(into_frame(frame_.map, values), shares);
-    position_ = end;
+  void push_batches(int batches, StageRecord& work) {
+    while (batch_ < batches) {
+      push_batch(context_, input_, position_, batch_++, stream_, work);
+      pause(1.0 * batch_ / batches);
+    }
   }
 
-  void save() const {
+  void push_singly(const std::vector<GlobalId>& starts, StageRecord& work) {
+    const GlobalId rows = starts.back();
+    const GlobalId piece = params_.variant == DfcmVariant::paper ? 256 : most_single_arrivals;
+    const GlobalId block_start = starts[context_.comm.rank()];
+    if (position_ < rows) work.bytes = static_cast<double>(input_.points.size() + input_.weights.size()) * sizeof(Real);
+    do {
+      const GlobalId end = std::min(position_ + piece, rows);
+      const auto values = gather_rows(context_, flat(input_.points), input_.points.extent_int(1), block_start, position_, end);
+      auto shares = gather_rows(context_, input_.weights, 1, block_start, position_, end);
+      for (double& share : shares) share *= input_.weight_scale;
+      stream_.push(into_frame(input_.map, values), shares);
+      position_ = end;
+      pause(static_cast<double>(position_) / static_cast<double>(rows));
+    } while (position_ < rows);
+  }
+
+  void pause(double progress) const {
+    context_.observer->progress(progress);
+    if (!context_.observer->checkpoint_due()) return;
     Snapshot snapshot = stream_.save();
-    for (auto& [name, saved] : snapshot.shared) saved = from_root(context_.comm, saved);
-    snapshot.shared["dfcm_position"] = {static_cast<double>(position_), fuzzifier()};
+    snapshot.shared["dfcm_position"] = {static_cast<double>(position_), fuzzifier(), 1.0 * batch_};
     context_.observer->save_checkpoint(snapshot);
   }
 
   const Context& context_;
-  Matrix<const Real> points_;
-  Vector<const Real> weights_;
-  const Frame& frame_;
-  double weight_scale_;
+  StreamInput<Real> input_;
   DfcmParams params_;
   DfcmStream stream_;
-  GlobalId position_ = 0;
+  GlobalId position_ = 0;  ///< The rows before it have arrived one by one.
+  int batch_ = 0;          ///< So many batches of the others have arrived.
 };
 
 template <class Real>
@@ -158,7 +157,7 @@ FuzzyClustering<Real> cluster_dfcm(const Context& context, const Matrix<const Re
                               distinct, " distinct points"));
   }
 
-  StreamRun<Real> stream(context, rows.points, rows.weights, frame, blocks.weight_scale, params);
+  StreamRun<Real> stream(context, {rows.points, rows.weights, frame.map, blocks.weight_scale}, frame, params);
   DfcmStream::Centers centers = stream.finish();
   while (has_collapsed(context, blocks, centers.values)) {
     stream.change_fuzzifier(lower_fuzzifier(*context.observer, params, stream.fuzzifier(), "dfcm"));

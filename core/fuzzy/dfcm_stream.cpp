@@ -92,6 +92,26 @@ void DfcmStream::push(std::span<const double> points, std::span<const double> we
   }
 }
 
+std::vector<double> DfcmStream::summary_means() const {
+  std::vector<double> means;
+  for (int i = 0; i < state_->summaries.count(); ++i)
+    for (int j = 0; j < state_->dimensions; ++j) means.push_back(state_->summaries.column(j)[i]);
+  return means;
+}
+
+void DfcmStream::push_batch(std::span<const double> points, std::span<const double> weights,
+                            std::span<const double> moments, std::int64_t summarized) {
+  const std::size_t width = state_->dimensions;
+  for (std::size_t i = 0; i < moments.size() / (width + 2); ++i)
+    state_->summaries.absorb(static_cast<int>(i), moments.subspan(i * (width + 2), width + 2));
+  for (std::size_t row = 0; row < weights.size(); ++row)
+    state_->summaries.add(points.subspan(row * width, width), weights[row]);
+  HostFcm fcm = state_->make_fcm(state_->work);
+  DynamicSearch(fcm, state_->params, state_->params.tolerance, state_->sets.data(), state_->capacity, state_->search)
+      .arrive_together(points.data(), static_cast<int>(weights.size()), summarized);
+  state_->pairs += fcm.pairs;
+}
+
 DfcmStream::Centers DfcmStream::centers() const {
   DynamicState state = state_->search;
   std::vector<double> sets = state_->sets;

@@ -37,26 +37,16 @@ class DynamicSearch {
 
   /// Steps 1 to 4, for a point that `fcm` already holds. Its coordinates lie `stride` apart.
   KOKKOS_FUNCTION void arrive(const Real* point, int stride) {
-    ++state_.seen;
-    if (state_.clusters == 0) {
-      for (int j = 0; j < fcm_.dimensions(); ++j)
-        state_.varied = state_.varied || point[j * stride] != fcm_.points.values[j * fcm_.points.stride];
-      if (state_.varied && state_.seen >= rules_.initial_points) start();
-      return;
-    }
-    const bool by_membership = rules_.trigger == DfcmTrigger::membership;
-    if (by_membership && !state_.check_due)
-      state_.check_due =
-          fcm_.largest_membership(point, stride, centers(), state_.clusters) < rules_.membership_threshold;
-    if (!literal() && ++state_.pending * updates_per_stream < state_.seen) return;
-    if (!state_.check_due) {
-      const Real movement = fcm_.step(centers(), state_.clusters).movement;
-      state_.check_due = !by_membership && movement > rules_.movement_threshold * rules_.movement_threshold;
-    }
-    if (state_.check_due && literal()) check_stored_sets(point, stride);
-    if (state_.check_due && !literal()) check_regrown_sets(false);
-    state_.pending = 0;
-    state_.check_due = false;
+    admit(point, stride);
+    update(point, stride);
+  }
+
+  /// The same under `regrow` for row-major `points` and so many `others`, with at most one update.
+  KOKKOS_FUNCTION void arrive_together(const Real* points, int count, std::int64_t others) {
+    for (int i = 0; i < count; ++i) admit(points + std::int64_t{i} * fcm_.dimensions(), 1);
+    state_.seen += others;
+    if (state_.clusters > 0) state_.pending += others;
+    update(points, 1);
   }
 
   /// Ends the stream. Returns whether the centres have converged. If all points are equal, there are none.
@@ -76,6 +66,38 @@ class DynamicSearch {
   [[nodiscard]] KOKKOS_FUNCTION bool literal() const { return rules_.variant == DfcmVariant::paper; }
   [[nodiscard]] KOKKOS_FUNCTION Real* stored(int clusters) const {
     return sets_ + set_rows(DfcmVariant::paper, clusters - 1) * fcm_.dimensions();
+  }
+
+  /// Counts a point, and tests its membership.
+  KOKKOS_FUNCTION void admit(const Real* point, int stride) {
+    ++state_.seen;
+    if (state_.clusters == 0) {
+      for (int j = 0; j < fcm_.dimensions(); ++j)
+        state_.varied = state_.varied || point[j * stride] != fcm_.points.values[j * fcm_.points.stride];
+      return;
+    }
+    ++state_.pending;
+    if (rules_.trigger == DfcmTrigger::membership && !state_.check_due)
+      state_.check_due =
+          fcm_.largest_membership(point, stride, centers(), state_.clusters) < rules_.membership_threshold;
+  }
+
+  /// Starts, moves or checks the centres, as is due. `point` is the last arrival.
+  KOKKOS_FUNCTION void update(const Real* point, int stride) {
+    if (state_.clusters == 0) {
+      if (state_.varied && state_.seen >= rules_.initial_points) start();
+      return;
+    }
+    if (!literal() && state_.pending * updates_per_stream < state_.seen) return;
+    if (!state_.check_due) {
+      const Real movement = fcm_.step(centers(), state_.clusters).movement;
+      state_.check_due = rules_.trigger == DfcmTrigger::movement &&
+                         movement > rules_.movement_threshold * rules_.movement_threshold;
+    }
+    if (state_.check_due && literal()) check_stored_sets(point, stride);
+    if (state_.check_due && !literal()) check_regrown_sets(false);
+    state_.pending = 0;
+    state_.check_due = false;
   }
 
   /// Every index is at its best with a centre on each point, so the count is kept well below that.

@@ -37,6 +37,19 @@ void Summaries::add(std::span<const double> point, double weight) {
   ++count_;
 }
 
+void Summaries::absorb(int i, std::span<const double> moments) {
+  const double weight = moments[dimensions_];
+  if (weight == 0) return;
+  std::vector<double> mean = mean_of(i);
+  double spread = moments[dimensions_ + 1] / weight;
+  for (int j = 0; j < dimensions_; ++j) {
+    const double shift = moments[j] / weight;
+    mean[j] += shift;
+    spread -= shift * shift;
+  }
+  merge_into(i, mean, weight, std::max(spread, 0.0));
+}
+
 std::vector<double> Summaries::mean_of(int i) const {
   std::vector<double> mean(dimensions_);
   for (int j = 0; j < dimensions_; ++j) mean[j] = column(j)[i];

@@ -17,6 +17,9 @@ class Summaries {
   /// `weight` is above 0.
   void add(std::span<const double> point, double weight);
 
+  /// Adds points to summary i by their `moments`, as DfcmStream::push_batch describes them.
+  void absorb(int i, std::span<const double> moments);
+
   [[nodiscard]] int count() const { return count_; }
   /// Columns lie this far apart, and can be read to their ends.
   [[nodiscard]] int stride() const { return stride_; }

@@ -27,7 +27,7 @@ Vector<LocalId> draw_sample(const Context& context, GlobalId count) {
 /// The least slack at which the wanted share of the even sample queries' neighbours is found.
 /// Column 0 of `exact` is the query itself.
 template <class Real>
-Real choose_slack(const Context& context, const SearchTree<Real>& tree, const Search<Real>& exact) {
+Real choose_slack(const Context& context, const SearchIndex<Real>& tree, const Search<Real>& exact) {
   const auto queries = exact.queries;
   const auto neighbors = exact.neighbors;
   const auto distances = exact.distances;
@@ -99,7 +99,7 @@ NeighborGraph<Real> find_approximate_neighbors(const Context& context, const Poi
   if (!set.periods.empty()) return find_neighbors(context, set, k, work);
   check_neighbors(k);
   const ExecSpace& exec = context.exec;
-  SearchTree<Real> tree = build_search_tree<Real>(exec, set.points, set.rows);
+  SearchIndex<Real> tree = build_search_index<Real>(exec, set.points, set.rows);
   const Vector<LocalId> drawn = draw_sample(context, tree.size);
   Search<Real> exact{.queries = gather(exec, "miniclust::neighbors::sample", set.points, drawn),
                      .packet_queries = on_gpu ? 1 : leaf_size};
@@ -116,9 +116,10 @@ NeighborGraph<Real> find_approximate_neighbors(const Context& context, const Poi
   const double budget = exact_cost * static_cast<double>(set.total_vertices) / 2;
   bool found = false;
   if (exact_cost > costly) {
-    tree.tiles = tree.boxes = {};  // Each round needs as much room.
+    tree = {};  // Each round needs as much room.
     found = search_in_rounds(context, set, search, local, budget, work);
-    if (!found || context.comm.size() > 1) tree = build_search_tree<Real>(exec, set.points, set.rows);
+    tree.size = set.rows.extent_int(0);
+    if (!found || context.comm.size() > 1) tree = build_search_index<Real>(exec, set.points, set.rows);
   }
   if (!found) search_tree(exec, tree, search, work, context.observer.get());
   NeighborGraph<Real> graph{search.neighbors, search.distances,

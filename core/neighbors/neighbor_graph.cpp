@@ -8,7 +8,7 @@ namespace {
 
 /// Runs `search` on this rank's `tree` and then on the others'.
 template <class Real>
-NeighborGraph<Real> search_all_ranks(const Context& context, const SearchTree<Real>& tree,
+NeighborGraph<Real> search_all_ranks(const Context& context, const SearchIndex<Real>& tree,
                                      Search<Real> search, int k, StageRecord& work) {
   search.make_lists(context.exec, k);
   search_tree(context.exec, tree, search, work, context.observer.get());
@@ -17,7 +17,7 @@ NeighborGraph<Real> search_all_ranks(const Context& context, const SearchTree<Re
 
 /// The same for queries in any order, each within its squared radius if there are `radii`.
 template <class Real>
-NeighborGraph<Real> search_unsorted(const Context& context, const SearchTree<Real>& tree,
+NeighborGraph<Real> search_unsorted(const Context& context, const SearchIndex<Real>& tree,
                                     const Matrix<const Real>& queries, const Vector<const Real>& radii, int k,
                                     StageRecord& work) {
   const ExecSpace& exec = context.exec;
@@ -33,7 +33,7 @@ NeighborGraph<Real> search_unsorted(const Context& context, const SearchTree<Rea
 
 /// Adds the neighbours that `queries` have through the faces of a periodic box.
 template <class Real>
-NeighborGraph<Real> wrap_graph(const Context& context, const PointSet<Real>& set, const SearchTree<Real>& tree,
+NeighborGraph<Real> wrap_graph(const Context& context, const PointSet<Real>& set, const SearchIndex<Real>& tree,
                                const Matrix<const Real>& queries, bool own_points, NeighborGraph<Real> graph,
                                StageRecord& work) {
   if (set.periods.empty()) return graph;
@@ -69,7 +69,7 @@ NeighborGraph<Real> find_neighbors(const Context& context, const PointSet<Real>&
                                    StageRecord& work) {
   check_neighbors(k);
   work.counts["vertices"] = static_cast<double>(set.rows.size());
-  const SearchTree<Real> tree = build_search_tree<Real>(context.exec, set.points, set.rows);
+  const SearchIndex<Real> tree = build_search_index<Real>(context.exec, set.points, set.rows);
   return wrap_graph<Real>(context, set, tree, set.points, true,
                           search_all_ranks<Real>(context, tree, {.queries = set.points, .own_points = true}, k, work),
                           work);
@@ -79,7 +79,7 @@ template <class Real>
 NeighborGraph<Real> find_nearest(const Context& context, const PointSet<Real>& set,
                                  const Matrix<const Real>& queries, int k, StageRecord& work) {
   check_neighbors(k);
-  const SearchTree<Real> tree = build_search_tree<Real>(context.exec, set.points, set.rows);
+  const SearchIndex<Real> tree = build_search_index<Real>(context.exec, set.points, set.rows);
   return wrap_graph(context, set, tree, queries, false, search_unsorted(context, tree, queries, {}, k, work), work);
 }
 

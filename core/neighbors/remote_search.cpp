@@ -46,7 +46,7 @@ Vector<LocalId> queries_reaching(const ExecSpace& exec, const Search<Real>& sear
 }
 
 template <class Real>
-Vector<Candidate<Real>> answer(const ExecSpace& exec, const SearchTree<Real>& tree, const Batch<Real>& batch,
+Vector<Candidate<Real>> answer(const ExecSpace& exec, const SearchIndex<Real>& tree, const Batch<Real>& batch,
                                const Search<Real>& like, GlobalId first_vertex, StageRecord& work) {
   const std::size_t count = batch.radii.size();
   if (count == 0) return {};
@@ -75,7 +75,7 @@ struct Received {
 };
 
 template <class Real>
-void merge(const ExecSpace& exec, const SearchTree<Real>& tree, const Search<Real>& search,
+void merge(const ExecSpace& exec, const SearchIndex<Real>& tree, const Search<Real>& search,
            const Vector<const LocalId>& asked, const Vector<Candidate<Real>>& reply, Received& received) {
   const std::int64_t count = reply.size();
   const std::int64_t first = std::exchange(received.count, received.count + count);
@@ -138,7 +138,7 @@ std::int64_t swap_counts(const Context& context, int to, std::int64_t mine, int 
 template <class Real>
 struct Exchange {
   const Context& context;
-  const SearchTree<Real>& tree;
+  const SearchIndex<Real>& tree;
   const Search<Real>& search;
   GlobalId first_vertex;
   int server;
@@ -189,7 +189,7 @@ struct Exchange {
 }  // namespace
 
 template <class Real>
-Halo search_other_ranks(const Context& context, const SearchTree<Real>& tree, const Search<Real>& search,
+Halo search_other_ranks(const Context& context, const SearchIndex<Real>& tree, const Search<Real>& search,
                         StageRecord& work) {
   const Communicator& comm = context.comm;
   const int ranks = comm.size();

@@ -1,5 +1,6 @@
 #include "core/neighbors/search.hpp"
 
+#include "core/neighbors/cells.hpp"
 #include "core/neighbors/packet_walk.hpp"
 #include "core/portable/select.hpp"
 
@@ -115,16 +116,29 @@ void walk_outliers(const ExecSpace& exec, Launch<Real>& launch) {
   walk_all(exec, launch, count, nullptr);
 }
 
+template <class Real>
+void search_wide(const ExecSpace& exec, const SearchIndex<Real>& index, const Search<Real>& search, StageRecord& work,
+                 Observer* observer) {
+  if (search.queries.extent(0) == 0) return;
+  const Cells<Real> queries = search.own_points ? index.cells : group_like(exec, index.cells, search.queries);
+  const auto distances = static_cast<double>(search_cells(exec, index.cells, index.rows, queries, search, observer));
+  work.counts["distances"] += distances;
+  work.flops += 2 * distances * index.width;
+  work.bytes += static_cast<double>((index.cells.tiles.size() + queries.tiles.size()) * sizeof(Real) +
+                                    search.neighbors.size() * (sizeof(Real) + sizeof(LocalId)));
+}
+
 }  // namespace
 
 template <class Real>
-void search_tree(const ExecSpace& exec, const SearchTree<Real>& tree, const Search<Real>& search,
+void search_tree(const ExecSpace& exec, const SearchIndex<Real>& tree, const Search<Real>& search,
                  StageRecord& work, Observer* observer) {
   if (tree.size == 0) {
     fill(exec, search.neighbors, no_neighbor);
     fill(exec, search.distances, std::numeric_limits<Real>::infinity());
     return;
   }
+  if (tree.cells.tiles.size() > 0) return search_wide(exec, tree, search, work, observer);
   Launch<Real> launch{
       tree, search, {}, make_filled<std::int64_t>(exec, "miniclust::neighbors::counts", 3, 0)};
   if (!search.own_points) launch.homes = find_homes(exec, tree, search.queries, search.packet_queries);

@@ -43,7 +43,7 @@ Vector<Real> radii_of(const ExecSpace& exec, const Matrix<Real>& distances,
 /// Finds the exact k nearest points, ties going to the lower row, and adds the counted work to `work`.
 /// `observer`, if given, hears of the progress of a long search.
 template <class Real>
-void search_tree(const ExecSpace& exec, const SearchTree<Real>& tree, const Search<Real>& search,
+void search_tree(const ExecSpace& exec, const SearchIndex<Real>& tree, const Search<Real>& search,
                  StageRecord& work, Observer* observer = nullptr);
 
 inline constexpr int most_lane_neighbors = 20;
@@ -85,7 +85,7 @@ void search_buckets(const ExecSpace& exec, const Search<Real>& search, const Vec
 /// trees. A query goes only to ranks whose boxes its radius reaches. Afterwards `search.neighbors`
 /// holds slots of the returned halo.
 template <class Real>
-Halo search_other_ranks(const Context& context, const SearchTree<Real>& tree, const Search<Real>& search,
+Halo search_other_ranks(const Context& context, const SearchIndex<Real>& tree, const Search<Real>& search,
                         StageRecord& work);
 
 }  // namespace miniclust

@@ -4,6 +4,8 @@
 #include <bit>
 #include <limits>
 
+#include "core/neighbors/cells.hpp"
+#include "core/neighbors/limits.hpp"
 #include "core/portable/sort.hpp"
 
 namespace miniclust {
@@ -168,6 +170,18 @@ SearchTree<Real> build_search_tree(const ExecSpace& exec, const Matrix<const Rea
 }
 
 template <class Real>
+SearchIndex<Real> build_search_index(const ExecSpace& exec, const Matrix<const Real>& points,
+                                     const Vector<const GlobalId>& rows) {
+  check_search_dimensions(points.extent_int(1));
+  SearchIndex<Real> index{build_search_tree(exec, points, rows)};
+  if (index.width > std::ranges::max(search_widths) && index.size > 0) {
+    index.tiles = {};
+    index.cells = build_cells(exec, points);
+  }
+  return index;
+}
+
+template <class Real>
 std::vector<Real> bounding_box(const ExecSpace& exec, const SearchTree<Real>& tree, int dimensions) {
   std::vector<Real> box(std::size_t{2} * dimensions, std::numeric_limits<Real>::infinity());
   if (tree.size == 0) return box;
@@ -202,6 +216,7 @@ void sort_into_tree_order(const ExecSpace& exec, const Matrix<const Real>& point
 MINICLUST_INSTANTIATE(sort_into_tree_order);
 MINICLUST_INSTANTIATE(build_leaves);
 MINICLUST_INSTANTIATE(build_search_tree);
+MINICLUST_INSTANTIATE(build_search_index);
 MINICLUST_INSTANTIATE(bounding_box);
 
 }  // namespace miniclust

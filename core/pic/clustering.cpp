@@ -13,6 +13,7 @@
 #include "core/pic/graphs.hpp"
 #include "core/pic/iteration.hpp"
 #include "core/pic/nearest_rows.hpp"
+#include "core/portable/buffer_pool.hpp"
 #include "core/portable/errors.hpp"
 #include "core/portable/parameter.hpp"
 
@@ -197,6 +198,7 @@ PicResult<Real> cluster_pic(const Context& context, const Matrix<const Real>& po
   check_local_count(context.comm, static_cast<GlobalId>(points.extent(0)));
   const GlobalId rows = context.comm.sum(static_cast<GlobalId>(points.extent(0)));
   check_params(params, rows);
+  const BufferPool pool(context.exec);
   PicParams resolved = params;
   if (params.clusters == 0) resolved.clusters = count_clusters(context, points, params);
   const auto [scaled, repeats] = scale_points(context, points, resolved);
@@ -230,6 +232,7 @@ template <class Real>
 PicResult<Real> cluster_pic(const Context& context, const EdgeList& graph, const PicParams& params) {
   const GlobalId vertices = check_edges(context, graph);
   check_params(params, vertices);
+  const BufferPool pool(context.exec);
   if (params.subsample < 1) throw InputError("pic.subsample needs points, but the input is a graph");
   if (params.clusters == 0) {
     PicParams counted = params;

@@ -13,10 +13,12 @@
 #if defined(KOKKOS_ENABLE_CUDA) || defined(KOKKOS_ENABLE_HIP)
 #define MINICLUST_UNROLL _Pragma("unroll")
 #define MINICLUST_UNROLL_LONG _Pragma("unroll")
+#define MINICLUST_UNROLL_SHORT _Pragma("unroll 4")
 #define MINICLUST_NO_UNROLL _Pragma("unroll 1")
 #else
 #define MINICLUST_UNROLL _Pragma("GCC unroll 16")
 #define MINICLUST_UNROLL_LONG _Pragma("GCC unroll 32")
+#define MINICLUST_UNROLL_SHORT
 #define MINICLUST_NO_UNROLL
 #if defined(KOKKOS_ARCH_AVX512XEON) || defined(KOKKOS_ARCH_AVX2) || defined(KOKKOS_ARCH_ARM_NEON)
 #define MINICLUST_HAS_SIMD

@@ -120,6 +120,7 @@ void sort_by_key(const ExecSpace& exec, const Vector<Key>& keys, const Vector<Lo
   if (keys.size() < 2) return;
   if constexpr (!on_gpu)
     if (sorter == Sorter::radix) return radix_sort(exec, keys, values);
+  detail::make_room(exec, keys.size() * sizeof(Key) + values.size() * sizeof(LocalId));
   if (values.size() == 0) return Kokkos::sort(exec, keys);
   Kokkos::Experimental::sort_by_key(exec, keys, values);
 }

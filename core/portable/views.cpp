@@ -38,12 +38,4 @@ void detail::copy_bytes(const ExecSpace& exec, void* to, const void* from, std::
   exec.fence("miniclust::views::copy");
 }
 
-MINICLUST_ALLOCATIONS(template, std::uint8_t);
-MINICLUST_ALLOCATIONS(template, std::int32_t);
-MINICLUST_ALLOCATIONS(template, std::uint32_t);
-MINICLUST_ALLOCATIONS(template, std::int64_t);
-MINICLUST_ALLOCATIONS(template, std::uint64_t);
-MINICLUST_ALLOCATIONS(template, float);
-MINICLUST_ALLOCATIONS(template, double);
-
 }  // namespace miniclust

@@ -44,29 +44,6 @@ KOKKOS_INLINE_FUNCTION constexpr auto ceil_div(A a, B b) {
   return (a + b - 1) / b;
 }
 
-/// A vector or matrix whose elements are not yet set.
-template <class T>
-Vector<T> make_vector(const ExecSpace& exec, const std::string& label, std::size_t size) {
-  return Vector<T>(Kokkos::view_alloc(exec, Kokkos::WithoutInitializing, label), size);
-}
-template <class T>
-Matrix<T> make_matrix(const ExecSpace& exec, const std::string& label, std::size_t rows,
-                      std::size_t columns) {
-  return Matrix<T>(Kokkos::view_alloc(exec, Kokkos::WithoutInitializing, label), rows, columns);
-}
-
-/// Allocation is compiled once for the common element types, which spares every other source that work.
-#define MINICLUST_ALLOCATIONS(keyword, T)                                           \
-  keyword Vector<T> make_vector(const ExecSpace&, const std::string&, std::size_t); \
-  keyword Matrix<T> make_matrix(const ExecSpace&, const std::string&, std::size_t, std::size_t)
-MINICLUST_ALLOCATIONS(extern template, std::uint8_t);
-MINICLUST_ALLOCATIONS(extern template, std::int32_t);
-MINICLUST_ALLOCATIONS(extern template, std::uint32_t);
-MINICLUST_ALLOCATIONS(extern template, std::int64_t);
-MINICLUST_ALLOCATIONS(extern template, std::uint64_t);
-MINICLUST_ALLOCATIONS(extern template, float);
-MINICLUST_ALLOCATIONS(extern template, double);
-
 namespace detail {
 
 enum class Direction : std::uint8_t { within_device, to_host, to_device };
@@ -74,8 +51,37 @@ void copy_bytes(const ExecSpace& exec, void* to, const void* from, std::size_t b
 /// `value` has 1, 4 or 8 bytes.
 void fill_bytes(const ExecSpace& exec, void* to, std::size_t count, const void* value,
                 std::size_t value_bytes);
+/// Lets a running method free buffers that it keeps for reuse, before so many bytes are allocated.
+void make_room(const ExecSpace& exec, std::size_t bytes);
 
 }  // namespace detail
+
+/// A vector or matrix whose elements are not yet set.
+template <class T>
+Vector<T> make_vector(const ExecSpace& exec, const std::string& label, std::size_t size) {
+  detail::make_room(exec, size * sizeof(T));
+  return Vector<T>(Kokkos::view_alloc(exec, Kokkos::WithoutInitializing, label), size);
+}
+template <class T>
+Matrix<T> make_matrix(const ExecSpace& exec, const std::string& label, std::size_t rows,
+                      std::size_t columns) {
+  detail::make_room(exec, rows * columns * sizeof(T));
+  return Matrix<T>(Kokkos::view_alloc(exec, Kokkos::WithoutInitializing, label), rows, columns);
+}
+
+/// The common element types are compiled once, and reuse buffers while a method runs.
+#define MINICLUST_DECLARE_ALLOCATIONS(T)                                    \
+  template <>                                                               \
+  Vector<T> make_vector(const ExecSpace& exec, const std::string& label, std::size_t size); \
+  template <>                                                               \
+  Matrix<T> make_matrix(const ExecSpace& exec, const std::string& label, std::size_t rows, std::size_t columns)
+MINICLUST_DECLARE_ALLOCATIONS(std::uint8_t);
+MINICLUST_DECLARE_ALLOCATIONS(std::int32_t);
+MINICLUST_DECLARE_ALLOCATIONS(std::uint32_t);
+MINICLUST_DECLARE_ALLOCATIONS(std::int64_t);
+MINICLUST_DECLARE_ALLOCATIONS(std::uint64_t);
+MINICLUST_DECLARE_ALLOCATIONS(float);
+MINICLUST_DECLARE_ALLOCATIONS(double);
 
 /// Sets every element of a contiguous view of numbers.
 template <class View>

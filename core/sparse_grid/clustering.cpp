@@ -7,6 +7,7 @@
 #include "core/hierarchy/hierarchy.hpp"
 #include "core/neighbors/nearest_labels.hpp"
 #include "core/parallel/stage.hpp"
+#include "core/portable/buffer_pool.hpp"
 #include "core/portable/errors.hpp"
 #include "core/sparse_grid/defaults.hpp"
 #include "core/sparse_grid/kernels.hpp"
@@ -164,6 +165,7 @@ SparseGridResult<Real> find_clusters(const Context& context, Problem<Real> probl
 template <class Real>
 SparseGridResult<Real> cluster_sparse_grid(const Context& context, const Matrix<const Real>& points,
                                            const SparseGridParams& params, const Vector<const double>& weights) {
+  const BufferPool pool(context.exec);
   return find_clusters(context, prepare_problem(context, points, params, weights));
 }
 

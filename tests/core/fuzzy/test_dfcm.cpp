@@ -60,6 +60,25 @@ TEST(Dfcm, FindsSeparatedBlobsInAnyOrder) {
   }
 }
 
+TEST(Dfcm, BatchesFindARareClusterAndNearlyTheFixedPointOfAllRows) {
+  const Context context;
+  auto values = whole_blobs(100'000, 2, 4, true).first;
+  const double far = 30 * std::ranges::max(values);
+  const auto offsets = normal_values(60);
+  for (std::size_t i = 0; i < offsets.size(); ++i) values[90'000 + i] = far + offsets[i] * far * 1e-4;
+  DfcmParams params;
+  params.scaling = ScalingMode::none;
+  params.min_clusters = params.max_clusters = 5;
+  const auto block = my_block(context, values, 2);
+  const auto result = cluster_dfcm<double>(context, block, {}, params);
+  EXPECT_NEAR(std::ranges::max(result.model.centers), far, far * 1e-3);
+  FcmParams whole;
+  whole.scaling = ScalingMode::none;
+  whole.min_clusters = whole.max_clusters = 5;
+  whole.initial_centers = result.model.centers;
+  EXPECT_NEAR(result.scores.objective / cluster_fcm<double>(context, block, {}, whole).scores.objective, 1, 1e-3);
+}
+
 TEST(Dfcm, EndsOnAFixedPointOfTheEquationsInEitherVariant) {
   const auto points = whole_blobs(200, 2, 3, true).first;
   for (const DfcmVariant variant : {DfcmVariant::regrow, DfcmVariant::paper}) {

@@ -142,9 +142,41 @@ TYPED_TEST(Neighbors, AreTheSameByTheCooperativeWalk) {
     Search<TypeParam> search{.queries = set.points, .own_points = true, .cooperative = true};
     search.make_lists(context.exec, 6);
     StageRecord work;
-    search_tree(context.exec, build_search_tree<TypeParam>(context.exec, set.points, set.rows), search, work);
+    search_tree(context.exec, build_search_index<TypeParam>(context.exec, set.points, set.rows), search, work);
     const auto rows = neighbor_rows<TypeParam>(context, set, {search.neighbors, search.distances, {}});
     EXPECT_EQ(to_host(context.exec, set.to_rows(context, rows)), plain_neighbors(points, points, 7, 6, true));
+  }
+}
+
+TYPED_TEST(Neighbors, AreExactInCellsOfWidePoints) {
+  // Clusters of unequal size and spread, some far from the origin, with ties and a few points between them.
+  constexpr int d = 35;
+  constexpr int k = 7;
+  constexpr std::ptrdiff_t checked = 150;
+  const Context context;
+  const std::size_t count = 4500 * static_cast<std::size_t>(std::min(context.comm.size(), 2));
+  std::mt19937 random(20);
+  const auto centers = random_points<TypeParam>(random, 12, d);
+  auto points = random_points<TypeParam>(random, count, d, 4);
+  for (std::size_t i = 0; i < points.size(); ++i) {
+    const std::size_t cluster = i / d * (i / d) % 23 % 12;
+    if (i / d % 97 != 0) points[i] = points[i] / static_cast<TypeParam>(1 + cluster) + 20 * centers[cluster * d + i % d];
+  }
+  const auto found = fast_neighbors(points, d, k);
+  const std::vector<TypeParam> first(points.begin(), points.begin() + checked * d);
+  EXPECT_EQ(std::vector(found.begin(), found.begin() + checked * k), plain_neighbors(points, first, d, k, true));
+
+  auto queries = first;
+  for (std::size_t i = 0; i < queries.size(); ++i) queries[i] += static_cast<TypeParam>(i / d % 5 * (i % 3));
+  StageRecord work;
+  const auto set = make_point_set<TypeParam>(context, my_block(context, points, d));
+  const auto graph = find_nearest<TypeParam>(context, set, my_block(context, queries, d), k, work);
+  EXPECT_EQ(all_blocks(context, neighbor_rows(context, set, graph)), plain_neighbors(points, queries, d, k, false));
+
+  work = {};
+  find_neighbors(context, set, k, work);
+  if (context.comm.size() == 1) {
+    EXPECT_LT(work.counts["distances"], 0.5 * static_cast<double>(count * count));
   }
 }
 

@@ -1,1 +1,1 @@
-miniclust_add_test(portable SOURCES test_simd.cpp test_sort.cpp)
+miniclust_add_test(portable SOURCES test_buffer_pool.cpp test_simd.cpp test_sort.cpp)

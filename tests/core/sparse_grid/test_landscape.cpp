@@ -38,7 +38,7 @@ struct DealtGraph {
         middles.push_back(whole.middle(rows[ends[i]], rows[ends[i + 1]]));
       return to_device(exec, "middles", middles);
     };
-    bound_weights(exec, graph, {});
+    bound_weights(exec, graph);
     basins = find_trees(context, climb(exec, graph));
     ones = make_filled<GlobalId>(exec, "ones", wanted.extent(0), 1);
   }
