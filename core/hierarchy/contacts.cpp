@@ -116,7 +116,7 @@ void add_contacts(const ExecSpace& exec, const NeighborDensity& density, const C
           const bool rises = peak(group(v)) < peak(entry.group);
           const LocalId lower = rises ? group(v) : entry.group;
           const auto shares = static_cast<float>(entry.edges % (1U << count_shift));
-          const float flow = Kokkos::min(density_at(heights(v)) / density_at(peak(lower)), whole_share) * shares;
+          const float flow = Kokkos::min(density_at(heights(v)) / density_at(peak(lower)), +whole_share) * shares;
           table.add(lower, rises ? entry.group : group(v),
                     {0, entry.edges >> count_shift,
                      static_cast<std::int64_t>(flow * (parts_of_peak / whole_share) + 0.5F), 1, degrees(v)});
