@@ -5,6 +5,7 @@
 
 #include "core/neighbors/images.hpp"
 #include "core/neighbors/lane_walk.hpp"
+#include "core/neighbors/rank_boxes.hpp"
 #include "core/numerics/scaling.hpp"
 
 namespace miniclust {
@@ -32,48 +33,6 @@ struct Copies {
   Vector<const GlobalId> numbers{};  ///< Among the own points of all ranks.
 };
 
-/// The ranks, other than this one, whose boxes come within a squared `radius` of its own. A row of `boxes` is a
-/// low corner and then a high one.
-template <class Real>
-std::vector<int> list_near_ranks(const Communicator& comm, const std::vector<Real>& boxes, int width, Real radius) {
-  std::vector<int> near;
-  const Real* mine = &boxes[std::size_t{2} * width * comm.rank()];
-  for (int rank = 0; rank < comm.size(); ++rank) {
-    const Real* theirs = &boxes[std::size_t{2} * width * rank];
-    bool reaches = rank != comm.rank();
-    for (int j = 0; j < width; ++j) {
-      const Real gap = std::max({Real{0}, theirs[j] - mine[width + j], mine[j] - theirs[width + j]});
-      reaches = reaches && gap * gap <= radius;
-    }
-    if (reaches) near.push_back(rank);
-  }
-  return near;
-}
-
-/// Which points go to which ranks as copies.
-struct Offers {
-  Vector<LocalId> point;
-  Vector<int> rank;
-};
-
-template <class Real>
-Offers list_offers(const ExecSpace& exec, const Matrix<const Real>& points, const Matrix<const Real>& boxes,
-                   const std::vector<int>& candidates, Real radius) {
-  const auto ranks = to_device(exec, "miniclust::dbscan::ranks", candidates);
-  const std::int64_t count = ranks.size();
-  const int width = points.extent_int(1);
-  const auto pairs = select_indices<std::int64_t>(
-      exec, "miniclust::dbscan::offers", points.extent(0) * count, KOKKOS_LAMBDA(std::int64_t pair) {
-        const Real* box = &boxes(ranks(pair % count), 0);
-        return box_distance(&points(pair / count, 0), width, box, box + width, 1) <= radius;
-      });
-  return {tabulate<LocalId>(
-              exec, "miniclust::dbscan::offers", pairs.size(), KOKKOS_LAMBDA(std::int64_t i) { return pairs(i) / count; }),
-          tabulate<int>(
-              exec, "miniclust::dbscan::offers", pairs.size(),
-              KOKKOS_LAMBDA(std::int64_t i) { return ranks(pairs(i) % count); })};
-}
-
 /// The copies that this rank needs. `placed` are its own points within the box, with the given input `rows`.
 template <class Real>
 Copies<Real> gather_copies(const Context& context, const Ball<Real>& ball, const Matrix<const Real>& placed,
@@ -81,9 +40,9 @@ Copies<Real> gather_copies(const Context& context, const Ball<Real>& ball, const
   const ExecSpace& exec = context.exec;
   const Communicator& comm = context.comm;
   const std::string label = "miniclust::dbscan::copies";
-  const int width = placed.extent_int(1);
   Images<Real> images{{}, make_like(exec, label, placed, 0)};
-  if (!periods.empty()) images = find_images<Real>(context, placed, make_filled(exec, label, 1, ball.outer), periods);
+  const auto radius = make_filled(exec, label, 1, ball.outer);
+  if (!periods.empty()) images = find_images<Real>(context, placed, radius, periods);
   if (comm.size() == 1) {
     const auto numbers = convert<GlobalId>(exec, images.source);
     return {images.points, gather(exec, label, ball.own, images.source), numbers, numbers};
@@ -91,12 +50,9 @@ Copies<Real> gather_copies(const Context& context, const Ball<Real>& ball, const
   const Bounds bounds = find_local_bounds(exec, placed);
   std::vector<Real> corners(bounds.low.begin(), bounds.low.end());
   corners.insert(corners.end(), bounds.high.begin(), bounds.high.end());
-  corners = comm.all_gather(corners);
-  const Matrix<const Real> boxes = to_device(exec, label, corners, std::size_t{2} * width);
-  std::vector<int> every_rank(comm.size());
-  for (int rank = 0; rank < comm.size(); ++rank) every_rank[rank] = rank;
-  const Offers direct = list_offers(exec, placed, boxes, list_near_ranks(comm, corners, width, ball.outer), ball.outer);
-  const Offers wrapped = list_offers<Real>(exec, images.points, boxes, every_rank, ball.outer);
+  const RankBoxes<Real> boxes(context, corners, placed.extent(0) == 0);
+  const Reaches direct = boxes.list(exec, placed, radius, comm.rank());
+  const Reaches wrapped = boxes.list(exec, images.points, radius, -1);
 
   const Router router(context, concatenate(exec, direct.rank, wrapped.rank));
   const auto source = concatenate(exec, direct.point, gather(exec, label, images.source, wrapped.point));
