@@ -23,9 +23,10 @@ MPI_Op mpi_operation(Combine how) {
 }
 
 template <class Start, class... Arguments>
-void collective(const char* name, const Start& start, Arguments... arguments) {
+void collective(const Communicator& comm, const char* name, const Start& start, Arguments... arguments) {
+  const MpiTimer timer(comm);
   MPI_Request request = MPI_REQUEST_NULL;
-  check_mpi(start(arguments..., &request), name);
+  check_mpi(start(arguments..., comm.raw(), &request), name);
   complete(request);
 }
 
@@ -54,6 +55,7 @@ struct Communicator::Shared {
 
   MPI_Comm comm = MPI_COMM_NULL;
   std::int64_t bytes_sent = 0;
+  double mpi_seconds = 0;
 };
 
 Communicator::Communicator(MPI_Comm comm, bool gpu_aware)
@@ -71,13 +73,17 @@ void Communicator::count_sent(std::size_t bytes) const {
   if (size_ > 1) shared_->bytes_sent += static_cast<std::int64_t>(bytes);
 }
 
+double Communicator::mpi_seconds() const { return shared_->mpi_seconds; }
+
+void Communicator::count_mpi_seconds(double seconds) const { shared_->mpi_seconds += seconds; }
+
 template <class T>
 void Communicator::all_reduce(std::span<T> values, Combine how) const {
   if (size_ == 1) return;
   count_sent(values.size_bytes());
   for_each_piece(values.size(), max_message_bytes / sizeof(T), [&](std::size_t first, int count) {
-    collective("MPI_Iallreduce", MPI_Iallreduce, MPI_IN_PLACE, &values[first], count, mpi_type<T>(),
-               mpi_operation(how), raw());
+    collective(*this, "MPI_Iallreduce", MPI_Iallreduce, MPI_IN_PLACE, &values[first], count, mpi_type<T>(),
+               mpi_operation(how));
   });
 }
 
@@ -100,8 +106,8 @@ void Communicator::all_gather_items(const void* mine, void* all, std::size_t ite
   MPI_Datatype item = MPI_DATATYPE_NULL;
   check_mpi(MPI_Type_contiguous(static_cast<int>(item_bytes), MPI_BYTE, &item), "MPI_Type_contiguous");
   check_mpi(MPI_Type_commit(&item), "MPI_Type_commit");
-  collective("MPI_Iallgatherv", MPI_Iallgatherv, mine, counts[rank_], item, all, counts.data(), places.data(),
-             item, raw());
+  collective(*this, "MPI_Iallgatherv", MPI_Iallgatherv, mine, counts[rank_], item, all, counts.data(),
+             places.data(), item);
   MPI_Type_free(&item);
   count_sent(counts[rank_] * item_bytes);
 }
@@ -109,7 +115,7 @@ void Communicator::all_gather_items(const void* mine, void* all, std::size_t ite
 void Communicator::broadcast_bytes(std::span<std::byte> bytes, int root) const {
   if (size_ == 1) return;
   for_each_piece(bytes.size(), max_message_bytes, [&](std::size_t first, int count) {
-    collective("MPI_Ibcast", MPI_Ibcast, bytes.data() + first, count, MPI_BYTE, root, raw());
+    collective(*this, "MPI_Ibcast", MPI_Ibcast, bytes.data() + first, count, MPI_BYTE, root);
   });
   if (rank_ == root) count_sent(bytes.size());
 }
@@ -117,7 +123,7 @@ void Communicator::broadcast_bytes(std::span<std::byte> bytes, int root) const {
 std::vector<GlobalId> Communicator::offsets(GlobalId count) const {
   if (size_ == 1) return {0, count};
   std::vector<GlobalId> starts(size_ + 1, 0);
-  collective("MPI_Iallgather", MPI_Iallgather, &count, 1, MPI_INT64_T, &starts[1], 1, MPI_INT64_T, raw());
+  collective(*this, "MPI_Iallgather", MPI_Iallgather, &count, 1, MPI_INT64_T, &starts[1], 1, MPI_INT64_T);
   count_sent(sizeof count);
   std::partial_sum(starts.begin(), starts.end(), starts.begin());
   return starts;
@@ -126,8 +132,8 @@ std::vector<GlobalId> Communicator::offsets(GlobalId count) const {
 std::vector<GlobalId> Communicator::all_to_all(const std::vector<GlobalId>& values) const {
   if (size_ == 1) return values;
   std::vector<GlobalId> received(size_);
-  collective("MPI_Ialltoall", MPI_Ialltoall, values.data(), 1, MPI_INT64_T, received.data(), 1, MPI_INT64_T,
-             raw());
+  collective(*this, "MPI_Ialltoall", MPI_Ialltoall, values.data(), 1, MPI_INT64_T, received.data(), 1,
+             MPI_INT64_T);
   count_sent(size_ * sizeof(GlobalId));
   return received;
 }

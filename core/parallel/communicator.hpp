@@ -20,7 +20,7 @@ enum class Combine : std::uint8_t { sum, min, max };
 void check_mpi(int status, const char* call);
 
 /// A private duplicate of an MPI communicator, with collectives on host memory. Copies share the
-/// duplicate and its count of bytes sent. Every method but the accessors is collective.
+/// duplicate and its counts of bytes sent and of time. Every method but the accessors is collective.
 class Communicator {
  public:
   /// With `gpu_aware`, messages go from device memory; without, they are staged through the host.
@@ -34,6 +34,9 @@ class Communicator {
   [[nodiscard]] MPI_Comm raw() const;
   [[nodiscard]] std::int64_t bytes_sent() const;
   void count_sent(std::size_t bytes) const;
+  /// The time that this rank has spent in MPI's calls, which includes waiting for other ranks.
+  [[nodiscard]] double mpi_seconds() const;
+  void count_mpi_seconds(double seconds) const;
 
   /// In place. T is a signed integer of 32 or 64 bits, float or double.
   template <class T>

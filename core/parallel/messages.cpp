@@ -10,6 +10,7 @@ void Messages::send(int destination, const void* data, std::size_t bytes) {
   if (staged_)
     data = outgoing_.emplace_back(to_host(exec_, Vector<const char>(static_cast<const char*>(data), bytes)))
                .data();
+  const MpiTimer timer(comm_);
   for_each_piece(bytes, max_message_bytes, [&](std::size_t first, int count) {
     check_mpi(MPI_Isend(static_cast<const std::byte*>(data) + first, count, MPI_BYTE, destination, 0,
                         comm_.raw(), &requests_.emplace_back()),
@@ -24,6 +25,7 @@ void Messages::receive(int source, void* data, std::size_t bytes) {
   if (staged_)
     data = incoming_.emplace_back(std::vector<char>(bytes), Vector<char>(static_cast<char*>(data), bytes))
                .first.data();
+  const MpiTimer timer(comm_);
   for_each_piece(bytes, max_message_bytes, [&](std::size_t first, int count) {
     check_mpi(MPI_Irecv(static_cast<std::byte*>(data) + first, count, MPI_BYTE, source, 0, comm_.raw(),
                         &requests_.emplace_back()),
@@ -32,7 +34,10 @@ void Messages::receive(int source, void* data, std::size_t bytes) {
 }
 
 void Messages::wait() {
-  for (MPI_Request& request : std::exchange(requests_, {})) complete(request);
+  for (MPI_Request& request : std::exchange(requests_, {})) {
+    const MpiTimer timer(comm_);
+    complete(request);
+  }
   for (const auto& [host, device] : incoming_) copy_to_device(exec_, host.data(), device);
   outgoing_.clear();
   incoming_.clear();

@@ -17,6 +17,7 @@ struct StageRecord {
   double bytes = 0;  ///< The least traffic to device memory that the kernels need.
   std::int64_t bytes_sent = 0;
   std::map<std::string, double> counts;  ///< Other counted work, such as "distances".
+  double mpi_seconds = 0;                ///< The part of `seconds` in MPI's calls, waiting included.
 };
 
 /// `width` values for each of this rank's input rows, as raw bytes.

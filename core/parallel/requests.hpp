@@ -18,6 +18,19 @@ void for_each_piece(std::size_t total, std::size_t piece, const Work& work) {
     work(first, static_cast<int>(std::min(piece, total - first)));
 }
 
+/// Adds the time of a scope that only calls MPI to the communicator's mpi_seconds().
+class MpiTimer {
+ public:
+  explicit MpiTimer(const Communicator& comm) : comm_(comm) {}
+  MpiTimer(const MpiTimer&) = delete;
+  MpiTimer& operator=(const MpiTimer&) = delete;
+  ~MpiTimer() { comm_.count_mpi_seconds(MPI_Wtime() - start_); }
+
+ private:
+  const Communicator& comm_;
+  double start_ = MPI_Wtime();
+};
+
 /// Waits for `request`, yielding the processor meanwhile. MPI's own waits spin, which makes each
 /// collective cost a time slice when ranks share cores.
 inline void complete(MPI_Request& request) {

@@ -26,6 +26,7 @@ class Stage {
     context_.exec.fence("miniclust::stage::finish");
     record.seconds = timer_.seconds();
     record.bytes_sent = context_.comm.bytes_sent() - sent_before_;
+    record.mpi_seconds = context_.comm.mpi_seconds() - mpi_seconds_before_;
     Kokkos::Profiling::popRegion();
     if (std::uncaught_exceptions() == exceptions_before_) context_.observer->stage_finished(record);
   }
@@ -35,6 +36,7 @@ class Stage {
  private:
   const Context& context_;
   std::int64_t sent_before_ = context_.comm.bytes_sent();
+  double mpi_seconds_before_ = context_.comm.mpi_seconds();
   int exceptions_before_ = std::uncaught_exceptions();
   Kokkos::Timer timer_;
 };

@@ -68,6 +68,7 @@ void Log::stage_finished(const StageRecord& record) {
                      record.iterations > 1 ? fmt::format(", {} iterations", record.iterations) : ""));
   if (sum == stages_.end()) return stages_.push_back(record);
   sum->seconds += record.seconds;
+  sum->mpi_seconds += record.mpi_seconds;
   sum->iterations += record.iterations;
   sum->flops += record.flops;
   sum->bytes += record.bytes;

@@ -18,7 +18,7 @@ std::vector<StageSummary> summarize_stages(const Communicator& comm,
   std::string mine;
   for (const StageRecord& record : records)
     mine += Json{record.name,  record.seconds,    record.iterations, record.flops,
-                 record.bytes, record.bytes_sent, record.counts}
+                 record.bytes, record.bytes_sent, record.counts,     record.mpi_seconds}
                 .dump() +
             ",";
   const std::vector<char> all = comm.all_gather(std::vector<char>(mine.begin(), mine.end()));
@@ -38,6 +38,8 @@ std::vector<StageSummary> summarize_stages(const Communicator& comm,
     stage.least_seconds = std::min(stage.least_seconds, seconds);
     stage.mean_seconds += seconds / comm.size();
     stage.total.seconds = std::max(stage.total.seconds, seconds);
+    stage.total.mpi_seconds = std::max(stage.total.mpi_seconds, item[7].get<double>());
+    stage.mean_mpi_seconds += item[7].get<double>() / comm.size();
     stage.total.iterations = std::max(stage.total.iterations, item[2].get<std::int64_t>());
     stage.total.flops += item[3].get<double>();
     stage.total.bytes += item[4].get<double>();
@@ -64,6 +66,8 @@ std::string Report::json(const std::vector<StageSummary>& stages) const {
                                 {"seconds_min", stage.least_seconds},
                                 {"seconds_mean", stage.mean_seconds},
                                 {"seconds_max", stage.total.seconds},
+                                {"mpi_seconds_mean", stage.mean_mpi_seconds},
+                                {"mpi_seconds_max", stage.total.mpi_seconds},
                                 {"iterations", stage.total.iterations},
                                 {"flops", stage.total.flops},
                                 {"bytes", stage.total.bytes},
@@ -75,7 +79,8 @@ std::string Report::json(const std::vector<StageSummary>& stages) const {
 
 std::string Report::summary_line() const {
   std::vector<std::string> parts;
-  for (const std::string name : {"points", "clusters", "noise_points", "ari", "jaccard", "strict_ari", "cluster_f1"}) {
+  for (const std::string name :
+       {"points", "clusters", "noise_points", "ari", "jaccard", "strict_ari", "cluster_f1"}) {
     const auto field =
         std::find_if(fields_.rbegin(), fields_.rend(), [&](const auto& f) { return f.first == name; });
     if (field == fields_.rend()) continue;

@@ -18,6 +18,7 @@ struct StageSummary {
   StageRecord total;
   double least_seconds = 0;
   double mean_seconds = 0;
+  double mean_mpi_seconds = 0;
   std::map<std::string, double> greatest_counts;
 };
 
