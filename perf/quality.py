@@ -26,6 +26,7 @@ RULES = {
     "no end at a gap": "gap=1e3",
     "no neck": "neck=0",
     "no allowance for chance": "chance=0",
+    "no allowance for strips": "strip=0",
     "no size": "size=0",
     "no cuts": "dip=1e9",
     "no depth of a dip": "depth=0",

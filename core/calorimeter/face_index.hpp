@@ -12,7 +12,7 @@ Vector<int> events_of_points(const ExecSpace& exec, const Vector<std::int64_t>& 
 /// Sorts each event's `items` by their operator <, under which no two are equal. It merges four runs at a
 /// time with a thread for each item, so one large event fills a device as many small ones do.
 template <class Item>
-Vector<Item> sort_within_events(const ExecSpace& exec, const Vector<std::int64_t>& offsets,
+static Vector<Item> sort_within_events(const ExecSpace& exec, const Vector<std::int64_t>& offsets,
                                 const Vector<int>& events, Vector<Item> items) {
   const char* label = "miniclust::calorimeter::sort_within_events";
   const auto longest = max_of<std::int64_t>(
@@ -104,7 +104,7 @@ struct NeighborLists {
 
 /// For each point a, the points b within `radius(a)` for which `keep(a, b)` holds.
 template <class Real, class Radius, class Keep>
-NeighborLists list_neighbors(const ExecSpace& exec, const FaceIndex<Real>& index, const Radius& radius,
+static NeighborLists list_neighbors(const ExecSpace& exec, const FaceIndex<Real>& index, const Radius& radius,
                              const Keep& keep) {
   const std::int64_t count = index.entries.size();
   NeighborLists lists{make_vector<std::int64_t>(exec, "miniclust::calorimeter::neighbor_starts", count + 1),

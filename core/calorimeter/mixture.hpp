@@ -13,7 +13,7 @@ inline constexpr int photon_lanes = on_gpu ? 8 : 1;
 /// Calls `work(team, photon, column)` for every photon and each of `columns`, with the vector lanes of one
 /// thread of a team.
 template <class Work>
-void for_each_photon_layer(const ExecSpace& exec, const char* label, std::int64_t photons, int columns,
+static void for_each_photon_layer(const ExecSpace& exec, const char* label, std::int64_t photons, int columns,
                            const Work& work) {
   const int photons_per_team = on_gpu ? ceil_div(48, columns) : 16;
   Kokkos::parallel_for(
@@ -78,7 +78,7 @@ struct Mixture {
 
 /// A photon's neighbours are those within `neighbor_reaches` times the reach.
 template <class Real>
-Mixture<Real> make_mixture(const ExecSpace& exec, const Batch<Real>& batch, const FacePoints<Real>& photons,
+static Mixture<Real> make_mixture(const ExecSpace& exec, const Batch<Real>& batch, const FacePoints<Real>& photons,
                            double reach, double neighbor_reaches) {
   const auto radius = static_cast<Real>(neighbor_reaches * reach);
   const FaceIndex<Real> index = index_points(exec, photons, radius);

@@ -33,7 +33,7 @@ struct UnionFind {
 
 /// Points each item at its farthest ancestor among the items, whose numbers start at `first`.
 template <class Id>
-void point_at_roots(const ExecSpace& exec, const Vector<Id>& parent, Id first = 0) {
+static void point_at_roots(const ExecSpace& exec, const Vector<Id>& parent, Id first = 0) {
   const Id end = first + static_cast<Id>(parent.size());
   Kokkos::parallel_for(
       "miniclust::components::compress", range(exec, parent.size()), KOKKOS_LAMBDA(std::int64_t v) {

@@ -61,7 +61,7 @@ struct Links {
   }
 };
 
-/// How strongly a link speaks for two clusters, as a logarithm: valley + neck + size - chance.
+/// How strongly a link speaks for two clusters, as a logarithm: valley + neck + size - chance - strip.
 class Evidence {
  public:
   Evidence(const NeighborDensity& density, const HierarchyRules& rules)
@@ -70,6 +70,8 @@ class Evidence {
         neck_(static_cast<float>(rules.neck)),
         size_(static_cast<float>(rules.size * (1 - 2 / density.dimension))),
         chance_(static_cast<float>(rules.chance / Kokkos::sqrt(density.dimension))),
+        strip_(static_cast<float>(rules.strip * Kokkos::clamp(4 - density.dimension, 0.0, 1.0))),
+        section_(static_cast<float>(1 - 1 / Kokkos::max(density.dimension, 2.0))),
         edges_(static_cast<float>(density.neighbors.extent(1))) {}
 
   KOKKOS_FUNCTION float operator()(const Link& link, const GroupSums& sums) const {
@@ -77,12 +79,18 @@ class Evidence {
     // count each edge twice.
     constexpr float open_share = 0.25F / 2;
     const auto edges = static_cast<float>(link.edges);
+    const auto points = static_cast<float>(link.points);
     const double mean = Kokkos::min(sums.mean_density(link.lower()), sums.mean_density(link.higher()));
     const auto size = static_cast<float>(Kokkos::min(sums.size(link.lower()), sums.size(link.higher())));
+    // A strip's border is no longer than a round group of its size is wide, many such borders would fit along it, and
+    // it is no mere thread between two groups.
+    constexpr float many = 40;
+    const float strip = Kokkos::min(1.0F, Kokkos::pow(size, section_) / points) *
+                        Kokkos::min(1.0F, size / (many * points)) * Kokkos::min(1.0F, edges / many);
     return valley_ * Kokkos::log(static_cast<float>(mean / Links::border_density(link, sums))) +
            neck_ * Kokkos::log(open_share * static_cast<float>(link.degree) / edges) +
            size_ * Kokkos::log(size * edges_ / (3 * edges)) -
-           chance_ / Kokkos::sqrt(static_cast<float>(link.points));
+           chance_ / Kokkos::sqrt(points) - strip_ * strip * strip;
   }
 
  private:
@@ -90,6 +98,8 @@ class Evidence {
   float neck_;
   float size_;
   float chance_;
+  float strip_;
+  float section_;
   float edges_;
 };
 

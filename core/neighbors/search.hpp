@@ -33,7 +33,7 @@ struct Search {
 
 /// The squared distances to the last neighbours of those `queries`.
 template <class Real>
-Vector<Real> radii_of(const ExecSpace& exec, const Matrix<Real>& distances,
+static Vector<Real> radii_of(const ExecSpace& exec, const Matrix<Real>& distances,
                       const Vector<const LocalId>& queries) {
   return tabulate<Real>(
       exec, "miniclust::neighbors::radii", queries.size(),

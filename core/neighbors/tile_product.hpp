@@ -25,11 +25,11 @@ class TileProduct {
   static Kokkos::TeamPolicy<ExecSpace, Kokkos::Schedule<Kokkos::Dynamic>> policy(const ExecSpace& exec, int teams) {
     Kokkos::TeamPolicy<ExecSpace, Kokkos::Schedule<Kokkos::Dynamic>> result(exec, teams, on_gpu ? leaf_size : 1);
     result.set_chunk_size(1);
-    return result.set_scratch_size(0, Kokkos::PerTeam(bytes + 64));
+    return result.set_scratch_size(+level, Kokkos::PerTeam(bytes + 64));
   }
 
   KOKKOS_FUNCTION TileProduct(const Team& team, int width)
-      : threads_{team}, width_(width), values_(static_cast<Real*>(team.team_scratch(0).get_shmem_aligned(+bytes, 64))) {}
+      : threads_{team}, width_(width), values_(static_cast<Real*>(team.team_scratch(+level).get_shmem_aligned(+bytes, 64))) {}
 
   /// Afterwards `row(i)[k]` is no less than minus half the squared distance from point i of `rows` to point k of
   /// `columns`.
@@ -68,6 +68,7 @@ class TileProduct {
   }
 
  private:
+  static constexpr int level = on_gpu ? 0 : 1;
   static constexpr std::size_t bytes = sizeof(Real) * leaf_size * leaf_size;
   /// A thread keeps the sums of `height` rows and of two spans of columns, half a tile apart, in its registers.
   static constexpr int half = leaf_size / 2;

@@ -32,11 +32,7 @@ struct WeightedRows {
   /// Each input row's value, from those of the points. A row of weight 0 gets `absent`.
   template <class T>
   [[nodiscard]] Vector<T> to_rows(const ExecSpace& exec, const Vector<T>& values, T absent) const {
-    if (point_of_row.size() == 0) return values;
-    const auto point = point_of_row;
-    return tabulate<T>(
-        exec, "miniclust::weights::rows", point.size(),
-        KOKKOS_LAMBDA(std::int64_t i) { return point(i) < 0 ? absent : values(point(i)); });
+    return point_of_row.size() == 0 ? values : gather_or(exec, values, point_of_row, absent);
   }
 };
 

@@ -28,6 +28,7 @@ void collective(const Communicator& comm, const char* name, const Start& start, 
   MPI_Request request = MPI_REQUEST_NULL;
   check_mpi(start(arguments..., comm.raw(), &request), name);
   complete(request);
+  comm.count_round();
 }
 
 }  // namespace
@@ -55,6 +56,8 @@ struct Communicator::Shared {
 
   MPI_Comm comm = MPI_COMM_NULL;
   std::int64_t bytes_sent = 0;
+  std::int64_t rounds = 0;
+  std::int64_t messages = 0;
   double mpi_seconds = 0;
 };
 
@@ -71,6 +74,15 @@ std::int64_t Communicator::bytes_sent() const { return shared_->bytes_sent; }
 
 void Communicator::count_sent(std::size_t bytes) const {
   if (size_ > 1) shared_->bytes_sent += static_cast<std::int64_t>(bytes);
+}
+
+std::int64_t Communicator::rounds() const { return shared_->rounds; }
+
+std::int64_t Communicator::messages() const { return shared_->messages; }
+
+void Communicator::count_round(std::int64_t messages) const {
+  ++shared_->rounds;
+  shared_->messages += messages;
 }
 
 double Communicator::mpi_seconds() const { return shared_->mpi_seconds; }

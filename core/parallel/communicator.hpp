@@ -34,6 +34,10 @@ class Communicator {
   [[nodiscard]] MPI_Comm raw() const;
   [[nodiscard]] std::int64_t bytes_sent() const;
   void count_sent(std::size_t bytes) const;
+  /// The collective calls and the waits for a set of messages, and the messages that this rank has sent.
+  [[nodiscard]] std::int64_t rounds() const;
+  [[nodiscard]] std::int64_t messages() const;
+  void count_round(std::int64_t messages = 0) const;
   /// The time that this rank has spent in MPI's calls, which includes waiting for other ranks.
   [[nodiscard]] double mpi_seconds() const;
   void count_mpi_seconds(double seconds) const;

@@ -16,6 +16,7 @@ void Messages::send(int destination, const void* data, std::size_t bytes) {
                         comm_.raw(), &requests_.emplace_back()),
               "MPI_Isend");
   });
+  ++sent_;
   if (destination != comm_.rank()) comm_.count_sent(bytes);
 }
 
@@ -34,6 +35,7 @@ void Messages::receive(int source, void* data, std::size_t bytes) {
 }
 
 void Messages::wait() {
+  comm_.count_round(std::exchange(sent_, 0));
   for (MPI_Request& request : std::exchange(requests_, {})) {
     const MpiTimer timer(comm_);
     complete(request);

@@ -37,6 +37,7 @@ class Messages {
   ExecSpace exec_;
   Communicator comm_;
   bool staged_;
+  std::int64_t sent_ = 0;
   std::vector<MPI_Request> requests_;
   std::list<std::vector<char>> outgoing_;
   std::list<std::pair<std::vector<char>, Vector<char>>> incoming_;

@@ -27,6 +27,10 @@ class Stage {
     record.seconds = timer_.seconds();
     record.bytes_sent = context_.comm.bytes_sent() - sent_before_;
     record.mpi_seconds = context_.comm.mpi_seconds() - mpi_seconds_before_;
+    if (context_.comm.size() > 1) {
+      record.counts["rounds"] = static_cast<double>(context_.comm.rounds() - rounds_before_);
+      record.counts["messages"] = static_cast<double>(context_.comm.messages() - messages_before_);
+    }
     Kokkos::Profiling::popRegion();
     if (std::uncaught_exceptions() == exceptions_before_) context_.observer->stage_finished(record);
   }
@@ -37,6 +41,8 @@ class Stage {
   const Context& context_;
   std::int64_t sent_before_ = context_.comm.bytes_sent();
   double mpi_seconds_before_ = context_.comm.mpi_seconds();
+  std::int64_t rounds_before_ = context_.comm.rounds();
+  std::int64_t messages_before_ = context_.comm.messages();
   int exceptions_before_ = std::uncaught_exceptions();
   Kokkos::Timer timer_;
 };

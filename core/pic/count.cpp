@@ -91,7 +91,7 @@ NeighborDensity density_for_borders(const Context& context, const PointSet<Real>
 
 bool check_borders(const Context& context, const NeighborDensity& density, const Vector<const GlobalId>& rows,
                    const Vector<const Label>& labels, int clusters) {
-  const double least_evidence = getenv("PE") ? atof(getenv("PE")) : 0;
+  constexpr double least_evidence = 0;  // A border that is no sparser or narrower than chance explains.
   const Stage stage(context, "borders");
   const auto owned = static_cast<LocalId>(even_share(clusters, context.comm.rank(), context.comm.size()).count);
   GroupGraph graph(context, density,

@@ -20,7 +20,7 @@ KOKKOS_FORCEINLINE_FUNCTION void raise_atomically(T& target, T value) {
 /// For each i in [0, count), `item(i, terms)` fills up to four terms and returns the row of `sums` to
 /// add them to, or a negative number. Runs of items with one row cost one atomic addition.
 template <class Item>
-void add_by_key(const ExecSpace& exec, const std::string& label, std::int64_t count,
+static void add_by_key(const ExecSpace& exec, const std::string& label, std::int64_t count,
                 const Matrix<std::int64_t>& sums, const Item& item) {
   constexpr int max_terms = 4;
   // A GPU thread takes every 32nd item of a block, so that a warp reads neighbouring ones.

@@ -22,7 +22,7 @@ struct Collector {
 /// What `find(i, collector)` adds for the i in [0, count), in one pass if there is room from an earlier
 /// call, and otherwise in two. The result lies in `collector`, until its next use.
 template <class T, class Find>
-Vector<T> collect(const ExecSpace& exec, const std::string& label, std::int64_t count,
+static Vector<T> collect(const ExecSpace& exec, const std::string& label, std::int64_t count,
                   Collector<T>& collector, const Find& find) {
   if (collector.count.size() == 0) collector.count = make_vector<std::int64_t>(exec, label, 1);
   while (true) {

@@ -1,6 +1,9 @@
 #pragma once
 
 // Tabulation, reductions, compaction, prefix sums and gathers over device views.
+//
+// A function in a header that defines a KOKKOS_LAMBDA is static. nvcc keeps a lambda's copier in a variable of each
+// object file, and calls a null one if the linker joins instances from two files.
 
 #include <cstdint>
 #include <string>
@@ -11,7 +14,7 @@ namespace miniclust {
 
 /// The vector of `value(i)` for the i in [0, count).
 template <class T, class Value>
-Vector<T> tabulate(const ExecSpace& exec, const std::string& label, std::int64_t count, const Value& value) {
+static Vector<T> tabulate(const ExecSpace& exec, const std::string& label, std::int64_t count, const Value& value) {
   const Vector<T> values = make_vector<T>(exec, label, count);
   Kokkos::parallel_for(
       label, range(exec, count), KOKKOS_LAMBDA(std::int64_t i) { values(i) = static_cast<T>(value(i)); });
@@ -20,13 +23,13 @@ Vector<T> tabulate(const ExecSpace& exec, const std::string& label, std::int64_t
 
 /// A vector's values in another type.
 template <class T, class From>
-Vector<T> convert(const ExecSpace& exec, const From& values) {
+static Vector<T> convert(const ExecSpace& exec, const From& values) {
   return tabulate<T>(exec, "miniclust::select::convert", values.size(), KOKKOS_LAMBDA(std::int64_t i) { return values(i); });
 }
 
 /// How many of the i in [0, count) satisfy `holds(i)`.
 template <class Holds>
-GlobalId count_where(const ExecSpace& exec, const std::string& label, std::int64_t count,
+static GlobalId count_where(const ExecSpace& exec, const std::string& label, std::int64_t count,
                      const Holds& holds) {
   GlobalId total = 0;
   Kokkos::parallel_reduce(
@@ -37,7 +40,7 @@ GlobalId count_where(const ExecSpace& exec, const std::string& label, std::int64
 
 /// The greatest `value(i)` for the i in [0, count), or the lowest T if there are none.
 template <class T, class Value>
-T max_of(const ExecSpace& exec, const std::string& label, std::int64_t count, const Value& value) {
+static T max_of(const ExecSpace& exec, const std::string& label, std::int64_t count, const Value& value) {
   T greatest = 0;
   Kokkos::parallel_reduce(
       label, range(exec, count),
@@ -49,7 +52,7 @@ T max_of(const ExecSpace& exec, const std::string& label, std::int64_t count, co
 /// Writes the i in [0, count) for which `keep(i)` holds, in order, to the start of `chosen`, and
 /// returns how many there are. `keep` may be called twice for one i.
 template <class Index, class Keep>
-std::int64_t select_into(const ExecSpace& exec, const std::string& label, std::int64_t count,
+static std::int64_t select_into(const ExecSpace& exec, const std::string& label, std::int64_t count,
                          const Vector<Index>& chosen, const Keep& keep) {
   std::int64_t total = 0;
   Kokkos::parallel_scan(
@@ -75,7 +78,7 @@ Vector<Index> select_indices(const ExecSpace& exec, const std::string& label, st
 
 /// Replaces each value by the sum of those before it, and returns the sum of all.
 template <class T>
-T exclusive_sum(const ExecSpace& exec, const Vector<T>& values) {
+static T exclusive_sum(const ExecSpace& exec, const Vector<T>& values) {
   T total = 0;
   Kokkos::parallel_scan(
       "miniclust::select::exclusive_sum", range(exec, values.size()),
@@ -100,7 +103,7 @@ auto make_like(const ExecSpace& exec, const std::string& label, const View& like
 
 /// Row i of `to` becomes row `indices(i)` of `from`. Both are contiguous vectors or matrices.
 template <class From, class Indices, class To>
-void gather_into(const ExecSpace& exec, const From& from, const Indices& indices, const To& to) {
+static void gather_into(const ExecSpace& exec, const From& from, const Indices& indices, const To& to) {
   const std::int64_t width = from.extent(1);
   const auto* source = from.data();
   auto* target = to.data();
@@ -123,6 +126,14 @@ auto gather(const ExecSpace& exec, const std::string& label, const From& from, c
   return to;
 }
 
+/// `values(indices(i))`, or `absent` where that index is negative.
+template <class T>
+static Vector<T> gather_or(const ExecSpace& exec, const Vector<T>& values, const Vector<const LocalId>& indices, T absent) {
+  return tabulate<T>(
+      exec, "miniclust::select::gather_or", indices.size(),
+      KOKKOS_LAMBDA(std::int64_t i) { return indices(i) < 0 ? absent : values(indices(i)); });
+}
+
 /// The rows of one contiguous vector or matrix, and then those of another.
 template <class First, class Second>
 auto concatenate(const ExecSpace& exec, const First& first, const Second& second) {
@@ -134,13 +145,13 @@ auto concatenate(const ExecSpace& exec, const First& first, const Second& second
 
 /// first, first + 1, ...
 template <class T>
-Vector<T> make_sequence(const ExecSpace& exec, const std::string& label, std::size_t count, T first = 0) {
+static Vector<T> make_sequence(const ExecSpace& exec, const std::string& label, std::size_t count, T first = 0) {
   return tabulate<T>(exec, label, count, KOKKOS_LAMBDA(std::int64_t i) { return first + i; });
 }
 
 /// The place of each index in `order`, which is a permutation.
 template <class Order>
-Vector<LocalId> inverse_permutation(const ExecSpace& exec, const Order& order) {
+static Vector<LocalId> inverse_permutation(const ExecSpace& exec, const Order& order) {
   const auto places = make_vector<LocalId>(exec, "miniclust::select::places", order.size());
   Kokkos::parallel_for(
       "miniclust::select::invert", range(exec, order.size()),

@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "core/portable/simd.hpp"
+#include "core/portable/threads.hpp"
 #include "core/sparse_grid/line_matrices.hpp"
 
 namespace miniclust {
@@ -31,6 +32,8 @@ struct Lines {
   Matrix<const LinePlace> places;  ///< (dimensions, subspaces)
   Vector<const int> starts;
   Vector<const Block> blocks;
+  /// A hat with so many finer depths on its line overlaps too many hats for one thread of a GPU.
+  int long_depths = INT32_MAX;
 };
 
 /// What one depth of a line adds to a block of cells.
@@ -42,15 +45,22 @@ struct Term {
   const double* values;
   const double* __restrict__ source;
 
+  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION LineMatrix::Run run_of(int cell) const {
+    return runs[(cell >> place.shift & ((1 << place.depth) - 1)) * run_stride];
+  }
+  /// The first of the values that a cell's `run` multiplies. They lie 2^shift apart.
+  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION const double* column_of(int cell, const LineMatrix::Run& run) const {
+    const int high = cell >> (place.shift + place.depth);
+    return source + (((high << depth) + run.first_cell) << place.shift | (cell & ((1 << place.shift) - 1)));
+  }
+
   /// Adds to the cells from `begin` to `end`. `Width` in a row lie on parallel lines, and share a matrix row.
   template <int Width>
   KOKKOS_FORCEINLINE_FUNCTION void add(double* __restrict__ target, int begin, int end, int step) const {
     const int shift = place.shift;
     for (int cell = begin; cell < end; cell += Width * step) {
-      const LineMatrix::Run run = runs[(cell >> shift & ((1 << place.depth) - 1)) * run_stride];
-      const int high = cell >> (shift + place.depth);
-      const double* column =
-          source + (((high << depth) + run.first_cell) << shift | (cell & ((1 << shift) - 1)));
+      const LineMatrix::Run run = run_of(cell);
+      const double* column = column_of(cell, run);
       const double* row = values + run.first_value;
       double sums[Width] = {};
       int i = 0;
@@ -72,9 +82,38 @@ struct Term {
   }
 };
 
+KOKKOS_FORCEINLINE_FUNCTION Term make_term(const Lines& lines, const LinePlace& place, int depth, const LineMatrix& matrix,
+                                           const double* x) {
+  return {place, depth, &matrix.runs((1 << place.depth) - 1, depth), matrix.runs.extent_int(1), matrix.values.data(),
+          x + lines.starts(place.first_subspace + depth)};
+}
+
+/// The part of a sweep that sweep_short leaves out. A team sums for each of the `cells`, which are blocks of one.
+void sweep_long(const ExecSpace& exec, const Lines& lines, const Vector<const Block>& cells, int direction,
+                const LineMatrix& matrix, const Vector<const double>& x, const Vector<double>& y, bool accumulate) {
+  Kokkos::parallel_for(
+      "miniclust::solve::sweep_long", Teams(exec, cells.extent_int(0), on_gpu ? 128 : 1), KOKKOS_LAMBDA(const Team& team) {
+        const TeamThreads threads{team};
+        const Block block = cells(team.league_rank());
+        const LinePlace place = lines.places(direction, block.subspace);
+        double sum = 0;
+        for (int depth = matrix.reads_coarser ? 0 : place.depth; depth <= place.top_depth; ++depth) {
+          const Term term = make_term(lines, place, depth, matrix, x.data());
+          const LineMatrix::Run run = term.run_of(block.first_cell);
+          const double* column = term.column_of(block.first_cell, run);
+          MINICLUST_UNROLL_SHORT
+          for (int i = threads.rank(); i < run.count; i += threads.size())
+            sum += term.values[run.first_value + i] * column[i << place.shift];
+        }
+        sum = threads.sum(sum);
+        double& target = y(block.first_point + block.first_cell);
+        if (threads.rank() == 0) target = accumulate ? target + sum : sum;
+      });
+}
+
 /// Applies `matrix` along every line in `direction`: y = M x, or y += M x.
-void sweep(const ExecSpace& exec, const Lines& lines, int direction, const LineMatrix& matrix,
-           const Vector<const double>& x, const Vector<double>& y, bool accumulate = false) {
+void sweep_short(const ExecSpace& exec, const Lines& lines, int direction, const LineMatrix& matrix,
+           const Vector<const double>& x, const Vector<double>& y, bool accumulate) {
   constexpr int threads = on_gpu ? block_cells : 1;
   Kokkos::RangePolicy<ExecSpace, Kokkos::Schedule<Kokkos::Dynamic>> policy(exec, 0,
                                                                            lines.blocks.size() * threads);
@@ -88,16 +127,12 @@ void sweep(const ExecSpace& exec, const Lines& lines, int direction, const LineM
         double* __restrict__ target = y.data() + block.first_point;
         const int first_depth = matrix.reads_coarser ? 0 : place.depth;
         const int last_depth = matrix.reads_finer ? place.top_depth : place.depth;
+        if (last_depth - place.depth >= lines.long_depths) return;
         if (!accumulate)
           for (int cell = begin; cell < end; cell += threads) target[cell] = 0;
 
         for (int depth = first_depth; depth <= last_depth; ++depth) {
-          const Term term{place,
-                          depth,
-                          &matrix.runs((1 << place.depth) - 1, depth),
-                          matrix.runs.extent_int(1),
-                          matrix.values.data(),
-                          x.data() + lines.starts(place.first_subspace + depth)};
+          const Term term = make_term(lines, place, depth, matrix, x.data());
           if (place.depth == 0 && depth == 0) {
             // Most subspaces are at depth 0, where all cells share an entry of the matrix.
             const double value = term.runs->count > 0 ? term.values[term.runs->first_value] : 0;
@@ -117,9 +152,9 @@ void sweep(const ExecSpace& exec, const Lines& lines, int direction, const LineM
 
 class SweptMassMatrix : public MassMatrix {
  public:
-  SweptMassMatrix(const ExecSpace& exec, const Grid& grid, SweepScheme scheme)
+  SweptMassMatrix(const ExecSpace& exec, const Grid& grid, SweepScheme scheme, bool by_teams)
       : dimensions_(grid.dimensions()) {
-    const Entries entries = find_lines(exec, grid);
+    const Entries entries = find_lines(exec, grid, by_teams ? 7 : INT32_MAX);
     const int depths = grid.max_depth() + 1;
     const double up_down_entries = entries.up_down / dimensions_ * (std::ldexp(1.5, dimensions_) - 1) / 2;
     const double factoring = std::pow(8.0, depths) / 6 / 50;  // Spread over the products of a solve.
@@ -155,7 +190,7 @@ class SweptMassMatrix : public MassMatrix {
     double up_down = 0;
   };
 
-  Entries find_lines(const ExecSpace& exec, const Grid& grid) {
+  Entries find_lines(const ExecSpace& exec, const Grid& grid, int long_depths) {
     const int subspaces = grid.subspaces();
     std::vector<LinePlace> places(static_cast<std::size_t>(dimensions_) * subspaces);
     std::vector<int> starts;
@@ -180,14 +215,30 @@ class SweptMassMatrix : public MassMatrix {
     }
     lines_ = {to_device(exec, "miniclust::solve::places", places, subspaces),
               to_device(exec, "miniclust::solve::starts", starts),
-              to_device(exec, "miniclust::solve::blocks", blocks)};
+              to_device(exec, "miniclust::solve::blocks", blocks), long_depths};
+    for (int j = 0; j < dimensions_; ++j) {
+      blocks.clear();
+      for (int s = 0; s < subspaces; ++s) {
+        const LinePlace& place = places[static_cast<std::size_t>(j) * subspaces + s];
+        for (int cell = 0; place.top_depth - place.depth >= long_depths && cell < grid.size(s); ++cell)
+          blocks.push_back({s, static_cast<int>(grid.first(s)), cell, 1});
+      }
+      long_cells_.emplace_back(to_device(exec, "miniclust::solve::long_cells", blocks));
+    }
     return entries;
+  }
+
+  void sweep(const ExecSpace& exec, int direction, const LineMatrix& matrix, const Vector<const double>& x,
+             const Vector<double>& y, bool accumulate = false) const {
+    sweep_short(exec, lines_, direction, matrix, x, y, accumulate);
+    if (matrix.reads_finer && long_cells_[direction].size() > 0)
+      sweep_long(exec, lines_, long_cells_[direction], direction, matrix, x, y, accumulate);
   }
 
   void apply_factors(const ExecSpace& exec, Vector<const double> x, const Vector<double>& product) const {
     for (int step = 0; step < 2 * dimensions_; ++step) {
       const Vector<double>& target = step % 2 == 0 ? spare_[0] : product;
-      sweep(exec, lines_, step % dimensions_, step < dimensions_ ? up_ : down_, x, target);
+      sweep(exec, step % dimensions_, step < dimensions_ ? up_ : down_, x, target);
       x = target;
     }
   }
@@ -198,20 +249,21 @@ class SweptMassMatrix : public MassMatrix {
                      const Vector<double>& product, bool accumulate) const {
     // The last direction has the most sweeps, and the most parallel lines side by side.
     if (direction == dimensions_ - 1) {
-      sweep(exec, lines_, direction, whole_, x, product, accumulate);
+      sweep(exec, direction, whole_, x, product, accumulate);
       return;
     }
     const Vector<double>& spare = spare_[direction];
-    sweep(exec, lines_, direction, up_, x, spare);
+    sweep(exec, direction, up_, x, spare);
     apply_up_down(exec, direction + 1, spare, product, accumulate);
     apply_up_down(exec, direction + 1, x, spare, false);
-    sweep(exec, lines_, direction, down_, spare, product, true);
+    sweep(exec, direction, down_, spare, product, true);
   }
 
   int dimensions_;
   bool factored_ = true;
   double flops_ = 0;
   Lines lines_;
+  std::vector<Vector<const Block>> long_cells_;  ///< In each direction.
   LineMatrix up_;
   LineMatrix down_;
   LineMatrix whole_;
@@ -221,8 +273,8 @@ class SweptMassMatrix : public MassMatrix {
 }  // namespace
 
 std::unique_ptr<MassMatrix> make_swept_mass_matrix(const ExecSpace& exec, const Grid& grid,
-                                                   SweepScheme scheme) {
-  return std::make_unique<SweptMassMatrix>(exec, grid, scheme);
+                                                   SweepScheme scheme, bool by_teams) {
+  return std::make_unique<SweptMassMatrix>(exec, grid, scheme, by_teams);
 }
 
 }  // namespace miniclust

@@ -80,7 +80,8 @@ enum class SweepScheme : std::uint8_t {
   up_down,   ///< Finer to coarser and back: 3 * 2^(d-1) - 2 sweeps, each near linear.
 };
 
+/// With `by_teams`, a whole team sums for each coarse hat on a long line.
 std::unique_ptr<MassMatrix> make_swept_mass_matrix(const ExecSpace& exec, const Grid& grid,
-                                                   SweepScheme scheme = SweepScheme::cheaper);
+                                                   SweepScheme scheme = SweepScheme::cheaper, bool by_teams = on_gpu);
 
 }  // namespace miniclust

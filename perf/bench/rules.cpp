@@ -18,7 +18,7 @@ HierarchyRules parse_rules(const std::string& variant) {
   using Rules = HierarchyRules;
   static const std::map<std::string, double Rules::*> constants = {
       {"most_exponent", &Rules::most_exponent}, {"line_edges", &Rules::line_edges}, {"gap", &Rules::gap},
-      {"apart", &Rules::apart}, {"neck", &Rules::neck}, {"chance", &Rules::chance}, {"size", &Rules::size},
+      {"apart", &Rules::apart}, {"neck", &Rules::neck}, {"chance", &Rules::chance}, {"strip", &Rules::strip}, {"size", &Rules::size},
       {"depth", &Rules::depth}, {"dip", &Rules::dip}, {"votes", &Rules::votes}, {"stray", &Rules::stray},
       {"background", &Rules::background}, {"contrast", &Rules::contrast}, {"core", &Rules::core},
       {"faint", &Rules::faint}, {"tail", &Rules::tail}};

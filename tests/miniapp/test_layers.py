@@ -78,3 +78,16 @@ def test_device_compilers_never_read_the_plumbing_libraries() -> None:
         if any(name.startswith("Kokkos") for name in names) and any(map(PLUMBING.match, names)):
             wrong.append(path)
     assert not wrong
+
+
+def test_kernels_in_shared_headers_have_internal_linkage() -> None:
+    # core/portable/select.hpp says why. Only a linked CUDA build would show the fault.
+    wrong = []
+    for path in sources("core", "miniapp"):
+        users = [source for source in sources("core", "miniapp") if str(path) in includes(source)]
+        if path.suffix == ".cpp" or (len(users) == 1 and users[0].suffix == ".cpp"):
+            continue
+        for definition in re.split(r"^}", (SOURCE / path).read_text(), flags=re.MULTILINE):
+            if "KOKKOS_LAMBDA(" in definition and not re.search(r"^static ", definition, re.MULTILINE):
+                wrong.append(path)
+    assert not wrong

@@ -113,6 +113,23 @@ TEST(MassMatrix, BothSweepSchemesMatchTheIntegrals) {
   }
 }
 
+TEST(MassMatrix, TeamsSumLongLinesAsSingleThreadsDo) {
+  const Context context;
+  const ExecSpace& exec = context.exec;
+  std::mt19937 random(10);
+  StageRecord work;
+  const Grid grid(3, 9);
+  const auto x = to_device(exec, "x", random_vector(random, grid.points()));
+  for (const SweepScheme scheme : {SweepScheme::factored, SweepScheme::up_down}) {
+    const auto multiply = [&](bool by_teams) {
+      const auto product = make_filled<double>(exec, "product", x.size(), NAN);
+      make_swept_mass_matrix(exec, grid, scheme, by_teams)->apply(context, x, product, work);
+      return to_host(exec, product);
+    };
+    EXPECT_LT(relative_error(multiply(true), multiply(false)), 1e-12);
+  }
+}
+
 class Sgpp : public testing::TestWithParam<std::string> {};
 INSTANTIATE_TEST_SUITE_P(RegularGrids, Sgpp,
                          testing::Values("sgpp_2d_level11", "sgpp_3d_level5", "sgpp_5d_level4",
