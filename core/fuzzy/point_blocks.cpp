@@ -96,10 +96,16 @@ FittedRows<Real> condition_for_fit(const Context& context, const Matrix<const Re
   const Conditioning conditioning = fit_conditioning<Real>(context, {points}, mode);
   FittedRows<Real> rows{points, weigh_out_strays(context, points, conditioning)};
   if (!spread || !conditioning.spreads()) return rows;
+  const auto copies = find_repeated_rows(context, points).copies;
+  // A handful of different rows is no lattice, and each of them may well be a cluster.
+  constexpr GlobalId handful = 10;
+  const GlobalId different = count_where(
+      context.exec, "miniclust::dfcm::different_rows", copies.size(), KOKKOS_LAMBDA(std::int64_t i) { return copies(i) == 0; });
+  if (comm.sum(different) <= handful) return rows;
   context.observer->note("rounded values are spread over their steps while the centres are fitted");
   std::vector<ColumnMap> steps;
   for (const ColumnMap& column : conditioning.columns) steps.push_back({.step = column.step});
-  rows.points = apply_conditioning(context.exec, points, steps, find_repeated_rows(context, points).copies);
+  rows.points = apply_conditioning(context.exec, points, steps, copies);
   return rows;
 }
 

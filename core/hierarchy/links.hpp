@@ -85,8 +85,10 @@ class Evidence {
     // A strip's border is no longer than a round group of its size is wide, many such borders would fit along it, and
     // it is no mere thread between two groups.
     constexpr float many = 40;
-    const float strip = Kokkos::min(1.0F, Kokkos::pow(size, section_) / points) *
-                        Kokkos::min(1.0F, size / (many * points)) * Kokkos::min(1.0F, edges / many);
+    const auto larger = static_cast<float>(Kokkos::max(sums.size(link.lower()), sums.size(link.higher())));
+    const float length = size * Kokkos::cbrt(larger / size);  // A short piece of a strip counts as longer.
+    const float strip = Kokkos::min(1.0F, Kokkos::pow(length, section_) / points) *
+                        Kokkos::min(1.0F, length / (many * points)) * Kokkos::min(1.0F, edges / many);
     return valley_ * Kokkos::log(static_cast<float>(mean / Links::border_density(link, sums))) +
            neck_ * Kokkos::log(open_share * static_cast<float>(link.degree) / edges) +
            size_ * Kokkos::log(size * edges_ / (3 * edges)) -

@@ -2,7 +2,7 @@
 #include <numeric>
 
 #include "core/fuzzy/dfcm.hpp"
-#include "core/fuzzy/dfcm_stream.hpp"
+#include "core/fuzzy/dfcm_batches.hpp"
 #include "core/fuzzy/summaries.hpp"
 #include "tests/core/fuzzy/support.hpp"
 
@@ -60,21 +60,26 @@ TEST(Dfcm, FindsSeparatedBlobsInAnyOrder) {
   }
 }
 
-TEST(Dfcm, BatchesFindARareClusterAndNearlyTheFixedPointOfAllRows) {
+TEST(Dfcm, BatchesGiveARareGroupItsOwnSummaries) {
   const Context context;
-  auto values = whole_blobs(100'000, 2, 4, true).first;
-  const double far = 30 * std::ranges::max(values);
-  const auto offsets = normal_values(60);
-  for (std::size_t i = 0; i < offsets.size(); ++i) values[90'000 + i] = far + offsets[i] * far * 1e-4;
-  DfcmParams params;
-  params.scaling = ScalingMode::none;
-  params.min_clusters = params.max_clusters = 5;
-  const auto block = my_block(context, values, 2);
-  const auto result = cluster_dfcm<double>(context, block, {}, params);
-  EXPECT_NEAR(std::ranges::max(result.model.centers), far, far * 1e-3);
+  constexpr GlobalId rows = 100'000;
+  auto values = normal_values(rows);
+  for (std::size_t i = 70'000; i < 70'005; ++i) values[i] += 100;
+  const StreamInput<double> input{my_block(context, values, 1), {}, {{0}, {1}}};
+  DfcmStream stream({}, 1);
+  StageRecord work;
+  for (int batch = 0; batch < count_batches(rows); ++batch) push_batch(context, input, 0, batch, stream, work);
+  const std::vector<double> means = stream.summary_means();
+  EXPECT_GT(std::ranges::max(means), 95);
+  EXPECT_EQ(std::ranges::count_if(means, [](double mean) { return mean > 6 && mean < 95; }), 0);
+}
+
+TEST(Dfcm, BatchesEndNearTheFixedPointOfAllRows) {
+  const Context context;
+  const auto block = my_block(context, whole_blobs(100'000, 2, 4, true).first, 2);
+  const auto result = cluster_dfcm<double>(context, block, {}, {});
   FcmParams whole;
-  whole.scaling = ScalingMode::none;
-  whole.min_clusters = whole.max_clusters = 5;
+  whole.min_clusters = whole.max_clusters = 4;
   whole.initial_centers = result.model.centers;
   EXPECT_NEAR(result.scores.objective / cluster_fcm<double>(context, block, {}, whole).scores.objective, 1, 1e-3);
 }

@@ -226,9 +226,13 @@ TEST(Fcm, UnitsOffsetsAndAStrayRowLeaveThePartition) {
   }
   auto strayed = points;
   strayed.insert(strayed.end(), {1e9, 1e9, -1e9});
-  auto labels = all_blocks(context, run<float>(strayed, 3, with_clusters(5)).labels);
-  labels.pop_back();
-  EXPECT_EQ(labels, expected);
+  FcmParams counting_strays = with_clusters(5);
+  counting_strays.scaling = ScalingMode::none;
+  for (const FcmParams& params : {with_clusters(4), counting_strays}) {
+    auto labels = all_blocks(context, run<float>(strayed, 3, params).labels);
+    labels.pop_back();
+    EXPECT_EQ(labels, expected);
+  }
 
   auto stretched = points;
   for (std::size_t i = 0; i < points.size(); i += 3) stretched[i] *= 1e4;
