@@ -1,5 +1,6 @@
 #include "core/fuzzy/dfcm_batches.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "core/fuzzy/assign.hpp"
@@ -15,7 +16,15 @@ constexpr double first_batch_rows = 1024;
 constexpr double growth = 4;
 /// About so many rows of a later batch become summaries of their own. They are drawn by weight times squared
 /// distance, as in k-means++, so that a new cluster gets some.
-constexpr double drawn_rows = 192;
+constexpr double drawn_rows = 96;
+
+/// The share of all `rows` that so many `batches` take.
+double share_of_batches(int batches, GlobalId rows) {
+  double share = 0;
+  for (int batch = 0; batch < batches; ++batch)
+    share += std::min(largest_batch_share, batch == 0 ? first_batch_rows / static_cast<double>(rows) : (growth - 1) * share);
+  return share;
+}
 
 /// One rank's rows of a batch.
 template <class Real>
@@ -30,11 +39,8 @@ Batch<Real> select_batch(const Context& context, const StreamInput<Real>& input,
   const ExecSpace& exec = context.exec;
   const std::vector<GlobalId> starts = context.comm.offsets(static_cast<GlobalId>(input.points.extent(0)));
   const GlobalId offset = starts[context.comm.rank()];
-  const auto share = [&](int batches) {
-    return batches == 0 ? 0 : first_batch_rows * std::pow(growth, batches - 1) / static_cast<double>(starts.back() - first_row);
-  };
-  const double low = share(batch);
-  const double high = share(batch + 1);
+  const double low = share_of_batches(batch, starts.back() - first_row);
+  const double high = share_of_batches(batch + 1, starts.back() - first_row);
   const auto weights = input.weights;
   const double scale = input.weight_scale;
   const auto rows = select_indices(
@@ -106,7 +112,7 @@ Vector<LocalId> summarize(const Context& context, const Batch<Real>& batch, cons
 
 int count_batches(GlobalId rows) {
   int batches = 1;
-  while (first_batch_rows * std::pow(growth, batches - 1) < static_cast<double>(rows)) ++batches;
+  while (share_of_batches(batches, rows) < 1) ++batches;
   return batches;
 }
 

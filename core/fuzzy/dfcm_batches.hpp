@@ -1,7 +1,7 @@
 #pragma once
 
-// A long input reaches the stream in batches, each a random share of all rows and three times as large as those
-// before it together. Kernels add a batch's rows to their nearest summaries, on the ranks that hold them.
+// A long input reaches the stream in batches, each a random share of all rows and up to three times as large as
+// those before it together. Kernels add a batch's rows to their nearest summaries, on the ranks that hold them.
 
 #include "core/fuzzy/dfcm_stream.hpp"
 #include "core/fuzzy/point_blocks.hpp"
@@ -10,6 +10,8 @@ namespace miniclust {
 
 /// `regrow` takes more rows than this in batches.
 inline constexpr GlobalId most_single_arrivals = 1 << 14;
+/// A batch is copied, so this bounds its memory.
+inline constexpr double largest_batch_share = 1.0 / 16;
 
 template <class Real>
 struct StreamInput {

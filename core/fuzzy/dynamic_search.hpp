@@ -41,12 +41,12 @@ class DynamicSearch {
     update(point, stride);
   }
 
-  /// The same under `regrow` for row-major `points` and so many `others`, with at most one update.
+  /// The same under `regrow` for row-major `points` and so many `others`, with one update each time the stream doubles.
   KOKKOS_FUNCTION void arrive_together(const Real* points, int count, std::int64_t others) {
     for (int i = 0; i < count; ++i) admit(points + std::int64_t{i} * fcm_.dimensions(), 1);
     state_.seen += others;
     if (state_.clusters > 0) state_.pending += others;
-    update(points, 1);
+    if (state_.clusters == 0 || 2 * state_.pending >= state_.seen) update(points, 1);
   }
 
   /// Ends the stream. Returns whether the centres have converged. If all points are equal, there are none.

@@ -10,7 +10,7 @@ namespace {
 thread_local BufferPool* active_pool = nullptr;  // NOLINT(cppcoreguidelines-avoid-non-const-global-variables)
 
 /// Up to this size a buffer has a power of two of rows, so that it suits more requests.
-constexpr std::size_t small_bytes = 1 << 16;
+constexpr std::size_t small_bytes = on_gpu ? 1 << 16 : 1 << 12;
 
 template <class View>
 View allocate(const ExecSpace& exec, const std::string& label, std::size_t rows, std::size_t columns) {

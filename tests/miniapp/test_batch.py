@@ -72,7 +72,7 @@ def test_stored_deck_repeats_the_run_from_another_folder() -> None:
     echo(INPUT, "echo.steps=2", "input.columns=[2, 0]")
     Path("elsewhere").mkdir()
     with h5py.File("result.h5") as file:
-        assert file.attrs["format_version"] == 1
+        assert file.attrs["format_version"] == 2
         Path("elsewhere/run.yaml").write_text(file.attrs["deck"])
     echo("run.yaml", cwd="elsewhere")
     np.testing.assert_array_equal(read("counters", "elsewhere/result.h5"), POINTS[:, 2] + 2)
@@ -160,8 +160,8 @@ def test_resume_refuses_other_data_parameters_and_versions() -> None:
     assert "data differ" in refused("input.file=swapped.h5", "echo.steps=5", "--resume", ranks=2)
     shutil.copy(CHECKPOINT, "newer")
     with h5py.File("newer", "r+") as file:
-        file.attrs["format_version"] = 2
-    assert "format_version is 2" in refused(INPUT, "echo.steps=5", "checkpoint.file=newer", "--resume")
+        file.attrs["format_version"] = 3
+    assert "format_version is 3" in refused(INPUT, "echo.steps=5", "checkpoint.file=newer", "--resume")
     Path("in.h5").rename("moved.h5")
     assert "resuming" in echo("input.file=moved.h5", "echo.steps=5", "--resume")
 

@@ -59,7 +59,7 @@ def test_the_iteration_limit_is_a_warning_and_memberships_are_optional() -> None
         ("fcm.fuzzifier=1", "fcm.fuzzifier"),
         ("fcm.clusters=[5, 3]", "[least, most]"),
         ("fcm.clusters=4", "only 3 distinct"),
-        ("input.weights=/weights", "weight of row 5"),
+        ("input.weights=/weights", "/weights row 5 is -1"),
         ("fcm.initial_centers=/weights", "2 columns"),
     ],
 )
