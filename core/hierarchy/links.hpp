@@ -82,13 +82,12 @@ class Evidence {
     const auto points = static_cast<float>(link.points);
     const double mean = Kokkos::min(sums.mean_density(link.lower()), sums.mean_density(link.higher()));
     const auto size = static_cast<float>(Kokkos::min(sums.size(link.lower()), sums.size(link.higher())));
-    // A strip's border is no longer than a round group of its size is wide, many such borders would fit along it, and
-    // it is no mere thread between two groups.
-    constexpr float many = 40;
+    // The border across a strip has fewer points than a round group of its size would have across its middle, and yet
+    // it is more than a thread. A short piece of a long strip counts with a size between the two.
+    constexpr float broad_edges = 40;
     const auto larger = static_cast<float>(Kokkos::max(sums.size(link.lower()), sums.size(link.higher())));
-    const float length = size * Kokkos::cbrt(larger / size);  // A short piece of a strip counts as longer.
-    const float strip = Kokkos::min(1.0F, Kokkos::pow(length, section_) / points) *
-                        Kokkos::min(1.0F, length / (many * points)) * Kokkos::min(1.0F, edges / many);
+    const float across = Kokkos::pow(size * Kokkos::pow(larger / size, 0.6F), section_);
+    const float strip = Kokkos::min(1.0F, across / points) * Kokkos::min(1.0F, edges / broad_edges);
     return valley_ * Kokkos::log(static_cast<float>(mean / Links::border_density(link, sums))) +
            neck_ * Kokkos::log(open_share * static_cast<float>(link.degree) / edges) +
            size_ * Kokkos::log(size * edges_ / (3 * edges)) -

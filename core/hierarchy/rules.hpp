@@ -29,7 +29,7 @@ struct HierarchyRules {
   double chance = 1.7;
   /// A strip offers chance many places to thin out. So this much more evidence is needed where a long group touches
   /// another along a short border, in up to three dimensions.
-  double strip = 0.9;
+  double strip = 0.4;
   /// The weight of the groups' size over the edges between them, times 1 - 2 / m. A short border is to be
   /// expected along a curve, which offers many chances, and is surprising in many dimensions.
   double size = 0.09;

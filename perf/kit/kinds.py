@@ -85,6 +85,12 @@ def rings(random: Generator) -> Data:
     return np.c_[radius * np.cos(angle), radius * np.sin(angle)], labels
 
 
+def rods(random: Generator) -> Data:
+    """Even along their length, and Gaussian across it."""
+    labels = random.integers(2, size=5000)
+    return np.c_[random.uniform(0, 10, 5000), random.normal(3 * labels, 0.2), random.normal(0, 0.2, 5000)], labels
+
+
 def scan_lines(random: Generator) -> Data:
     """Two walls, each sampled six times as finely along its lines as across them."""
     labels, line, step = np.indices((2, 8, 90)).reshape(3, -1)
@@ -112,7 +118,7 @@ KINDS: dict[str, Callable[[Generator], Data]] = {
     kind.__name__: kind
     for kind in (
         whole_years, counts, stacks, one_column, heavy_tails, cusps, far_group, small_clumps, with_background,
-        touching_squares, rings, scan_lines, many_dimensions,
+        touching_squares, rings, rods, scan_lines, many_dimensions,
     )
 }  # fmt: skip
 
