@@ -37,6 +37,7 @@ find_package(HDF5 REQUIRED COMPONENTS C)
 
 # GCC 12 reports its own AVX-512 headers under -Wmaybe-uninitialized.
 add_compile_options(-Wall -Wextra -fno-math-errno $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+include(cmake/floating_point.cmake)
 
 # Keeps targets that do not link Kokkos away from nvcc, also where its wrapper is the project's compiler.
 function(miniclust_host_only)

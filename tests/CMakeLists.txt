@@ -45,3 +45,14 @@ add_subdirectory(miniapp)
 add_subdirectory(core/sparse_grid/streaming)
 add_subdirectory(perf)
 add_subdirectory(package)
+
+# The kernels that use scratch memory, with as many kB of it on a multiprocessor as a T4, a V100 and an A100 have.
+if(Kokkos_ENABLE_CUDA)
+  foreach(name fuzzy streaming sparse_grid neighbors calorimeter)
+    foreach(kilobytes 64 96 164)
+      add_test(NAME ${name}_with_${kilobytes}_kb_of_scratch COMMAND test_${name})
+      set_tests_properties(${name}_with_${kilobytes}_kb_of_scratch
+                           PROPERTIES ENVIRONMENT MINICLUST_TEST_SCRATCH_KB=${kilobytes} TIMEOUT 900)
+    endforeach()
+  endforeach()
+endif()

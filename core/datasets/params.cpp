@@ -1,5 +1,7 @@
 #include "core/datasets/params.hpp"
 
+#include <cmath>
+
 #include "core/portable/errors.hpp"
 #include "core/portable/parameter.hpp"
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/portable/device.hpp"
 #include "core/portable/threads.hpp"
 
 namespace miniclust {
@@ -14,7 +15,7 @@ constexpr int resident_teams = 4;
 constexpr int scratch_level = on_gpu ? 0 : 1;
 
 constexpr int alignment = on_gpu ? 16 : 64;
-using Policy = Kokkos::TeamPolicy<ExecSpace, Kokkos::LaunchBounds<team_size, resident_teams>>;
+using Policy = Kokkos::TeamPolicy<ExecSpace, RegistersFor<team_size, resident_teams>>;
 
 template <class Real>
 struct FusedUpdate {
@@ -224,12 +225,16 @@ struct FusedUpdate {
 template <class Real>
 UpdateTiling choose_tiling(const ExecSpace& exec, const PointBlocks<Real>& points, int clusters, int chunk,
                            bool sliced) {
+  const auto scratch_for = [](int chunk_panels) -> std::size_t {
+    return FusedUpdate<Real>::scratch_bytes({.chunk_panels = chunk_panels}) + alignment;
+  };
+  int most_panels = ceil_div(chunk, centers_per_panel);
+  // A team that has a multiprocessor to itself leaves it idle at every barrier.
+  while (on_gpu && most_panels > 1 && scratch_for(most_panels) > scratch_share(exec, 2)) --most_panels;
   const int panels = ceil_div(clusters, centers_per_panel);
-  const int chunk_panels = ceil_div(panels, ceil_div(panels, ceil_div(chunk, centers_per_panel)));
+  const int chunk_panels = ceil_div(panels, ceil_div(panels, most_panels));
   const int chunks = ceil_div(panels, chunk_panels);
-  constexpr int threads_per_multiprocessor = 2048;
-  const int teams =
-      on_gpu ? ceil_div(exec.concurrency(), threads_per_multiprocessor) * resident_teams : exec.concurrency();
+  const int teams = concurrent_teams(exec, scratch_for(chunk_panels), resident_teams);
   const std::int64_t runs =
       std::min<std::int64_t>(ceil_div(points.end - points.first_summed, points.span), teams / chunks);
   const int slices =

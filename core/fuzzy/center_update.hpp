@@ -43,7 +43,7 @@ struct UpdateTiling {
 template <class Real>
 class CenterUpdate {
  public:
-  /// What a GPU's scratch memory holds.
+  /// The most centres in a chunk. A GPU with little scratch memory takes fewer.
   static constexpr int default_chunk = on_gpu ? gpu_chunk_clusters : max_fuzzy_clusters;
 
   /// If `sliced`, and a team has a thread for each patch of the sums, these stay in registers from tile to

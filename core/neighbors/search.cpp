@@ -2,6 +2,7 @@
 
 #include "core/neighbors/cells.hpp"
 #include "core/neighbors/packet_walk.hpp"
+#include "core/portable/device.hpp"
 #include "core/portable/select.hpp"
 
 namespace miniclust {
@@ -51,7 +52,8 @@ template <class Real, int Width, bool cooperative = on_gpu>
 void walk_packets(const ExecSpace& exec, const Launch<Real>& launch) {
   using Walk = detail::PacketWalk<Real, Width, cooperative>;
   const std::size_t list_bytes = Walk::list_bytes(launch.search.neighbors.extent_int(1));
-  const int list_level = Walk::state_bytes() + list_bytes <= 32'000 ? 0 : 1;
+  const std::size_t room = std::min<std::size_t>(32'000, scratch_share(exec, 2));
+  const int list_level = Walk::state_bytes() + list_bytes <= room ? 0 : 1;
   Kokkos::TeamPolicy<ExecSpace, Kokkos::Schedule<Kokkos::Dynamic>> policy(exec, launch.packets,
                                                                           detail::search_lanes);
   policy.set_chunk_size(4);

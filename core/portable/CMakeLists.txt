@@ -1,2 +1,2 @@
 target_sources(miniclust_base PRIVATE parameter.cpp)
-target_sources(miniclust_core PRIVATE buffer_pool.cpp distinct.cpp sort.cpp views.cpp)
+target_sources(miniclust_core PRIVATE buffer_pool.cpp device.cpp distinct.cpp sort.cpp views.cpp)

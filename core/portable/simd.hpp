@@ -36,15 +36,22 @@ namespace miniclust {
 
 #ifdef MINICLUST_HAS_SIMD
 
+#if KOKKOS_VERSION >= 50000
 template <class Real>
 using Pack = Kokkos::Experimental::simd<Real>;
+#else
+// By default, Kokkos 4 gives float only as many lanes as double.
+template <class Real>
+using Pack = Kokkos::Experimental::simd<Real, Kokkos::Experimental::simd<double>::size() * sizeof(double) /
+                                                  sizeof(Real)>;
+#endif
 template <class Real>
 inline constexpr int pack_width = static_cast<int>(Pack<Real>::size());
 
 /// Loads pack_width values, which need no alignment.
 template <class Real>
 KOKKOS_FORCEINLINE_FUNCTION Pack<Real> load_pack(const Real* from) {
-#if KOKKOS_VERSION >= 40700
+#if KOKKOS_VERSION >= 50000
   return Pack<Real>(from, Kokkos::Experimental::simd_flag_default);
 #else
   Pack<Real> pack;
@@ -55,7 +62,7 @@ KOKKOS_FORCEINLINE_FUNCTION Pack<Real> load_pack(const Real* from) {
 
 template <class Real>
 KOKKOS_FORCEINLINE_FUNCTION void store_pack(const Pack<Real>& pack, Real* to) {
-#if KOKKOS_VERSION >= 40700
+#if KOKKOS_VERSION >= 50000
   Kokkos::Experimental::simd_unchecked_store(pack, to, Kokkos::Experimental::simd_flag_default);
 #else
   pack.copy_to(to, Kokkos::Experimental::simd_flag_default);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/portable/device.hpp"
 #include "core/portable/table_lookup.hpp"
 #include "core/sparse_grid/hats.hpp"
 
@@ -124,7 +125,7 @@ void sum_panels(const ExecSpace& exec, const Tables<Real>& tables, const Places<
   // A team takes a tile of places through one panel at a time, so that they share its coefficients.
   const std::size_t place_bytes = (2 * width + 2) * sizeof(Real);
   int tile = 256;
-  while (tile > 16 && tile * place_bytes > 32'000) tile /= 2;
+  while (tile > 16 && tile * place_bytes > std::min<std::size_t>(32'000, scratch_share(exec, 2))) tile /= 2;
   const auto tiles = static_cast<int>(ceil_div(count, tile));
   const int pieces = tables.pieces.extent_int(0);
   const bool spread = pieces > 1 && tiles * (on_gpu ? 8 * tile : 1) < exec.concurrency();

@@ -2,6 +2,8 @@
 #include <mpi.h>
 
 #include <Kokkos_Core.hpp>
+#include <algorithm>
+#include <cstdlib>
 #include <fstream>
 
 namespace {
@@ -16,6 +18,18 @@ class SkipRecorder : public testing::EmptyTestEventListener {
         << '.' << test.name() << '\n';
   }
 };
+
+/// Makes the GPU pass for a card with less scratch memory on each multiprocessor. Kokkos checks every launch
+/// against this record too, and so refuses what it would refuse there.
+void cap_scratch_memory() {
+#ifdef KOKKOS_ENABLE_CUDA
+  const char* kilobytes = std::getenv("MINICLUST_TEST_SCRATCH_KB");
+  if (kilobytes == nullptr) return;
+  const Kokkos::Cuda gpu;
+  auto& bytes = const_cast<cudaDeviceProp&>(gpu.cuda_device_prop()).sharedMemPerMultiprocessor;
+  bytes = std::min<std::size_t>(bytes, 1024 * std::strtoul(kilobytes, nullptr, 10));
+#endif
+}
 
 }  // namespace
 
@@ -32,6 +46,7 @@ int main(int argc, char** argv) {
   int status = 0;
   {
     const Kokkos::ScopeGuard kokkos(argc, argv);
+    cap_scratch_memory();
     status = RUN_ALL_TESTS();
   }
   MPI_Finalize();

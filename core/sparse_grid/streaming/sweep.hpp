@@ -14,6 +14,7 @@
 #include <cstdint>
 #include <string>
 
+#include "core/portable/device.hpp"
 #include "core/portable/packs.hpp"
 
 namespace miniclust::streaming {
@@ -99,7 +100,7 @@ struct Sweep {
   int slices;
 
   void launch(const ExecSpace& exec, const std::string& name) const {
-    using Policy = Kokkos::TeamPolicy<ExecSpace, Kokkos::LaunchBounds<team_lanes * team_parts, 4>>;
+    using Policy = Kokkos::TeamPolicy<ExecSpace, RegistersFor<team_lanes * team_parts, 4>>;
     const std::size_t bytes = sizeof(Real) * layout.chunk() * layout.record_size() + 16;
     Policy policy(exec, static_cast<int>(tiles * slices), team_lanes * team_parts);
     if (tiles > 0) Kokkos::parallel_for(name, policy.set_scratch_size(0, Kokkos::PerTeam(bytes)), *this);
