@@ -16,6 +16,8 @@ namespace miniclust {
 namespace {
 
 constexpr int max_reseeds = 2;
+/// Every index is at its best with a centre on each point, so a range of counts ends well before that.
+constexpr int least_rows_per_cluster = 3;
 /// Comparing all pairs of centres is left out of most iterations.
 constexpr int iterations_per_collapse_check = 8;
 
@@ -93,7 +95,7 @@ class Fcm {
     auto& candidates = progress_.candidates;
     while (true) {
       for (auto clusters = params_.min_clusters + static_cast<int>(candidates.size());
-           clusters <= params_.max_clusters && try_count(clusters);)
+           clusters <= last_count() && try_count(clusters);)
         ++clusters;
       if (!progress_.best_centers.empty()) break;
       progress_.fuzzifier = lower_fuzzifier(*context_.observer, params_, progress_.fuzzifier, "fcm");
@@ -111,6 +113,21 @@ class Fcm {
   }
 
  private:
+  /// Where the range ends, by the best count so far.
+  [[nodiscard]] int wanted_count() const {
+    const FcmParams defaults;
+    if (!params_.widens || params_.min_clusters != defaults.min_clusters ||
+        params_.max_clusters != defaults.max_clusters)
+      return params_.max_clusters;
+    const auto best = static_cast<int>(progress_.best_centers.size() / dimensions_);
+    return std::clamp(2 * best, params_.max_clusters, int{widest_default_range});
+  }
+
+  [[nodiscard]] int last_count() const {
+    return static_cast<int>(
+        std::clamp<GlobalId>(blocks_.total / least_rows_per_cluster, params_.min_clusters, wanted_count()));
+  }
+
   /// In the frame. There are fewer than `clusters` if the data has fewer distinct points.
   [[nodiscard]] std::vector<double> draw_seeds(int clusters, int attempt) const {
     const std::uint64_t seed = params_.seed + (static_cast<std::uint64_t>(attempt) << 32U);
@@ -267,13 +284,16 @@ class Fcm {
     if (!result.scores.converged)
       observer.warn(
           concat("the centres were still moving after fcm.max_iterations = ", params_.max_iterations));
+    if (last_count() < wanted_count())
+      observer.note(concat("the range ends at ", last_count(), " clusters, as there are only ", blocks_.total,
+                           " rows"));
     if (result.candidates.size() == 1) return;
     observer.note(concat("the validity index chose ", result.scores.clusters, " clusters"));
     if (const auto lost = std::ranges::count(result.candidates, true, &FuzzyScores::collapsed); lost > 0)
       observer.warn(concat("the centres fell together for ", lost,
                            " of the cluster counts, which were left out; ",
                            "a fcm.fuzzifier nearer to 1 would let them compete"));
-    if (result.scores.clusters == params_.max_clusters)
+    if (result.scores.clusters == wanted_count())
       observer.warn(
           "the best cluster count is the last of fcm.clusters; a wider range may hold a better one");
   }

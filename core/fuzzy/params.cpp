@@ -73,14 +73,16 @@ std::vector<Parameter> parameters(FcmParams& p) {
   return with_shared(
       "fcm", p,
       {Parameter("fcm.clusters", p.min_clusters,
-                 "A count, or [least, most]. Unset: as many as initial_centers has, or [2, 10].")
+                 "A count, or [least, most]. Unset: as many as initial_centers has, or from 2 to 10 and on "
+                 "to twice the best.")
            .range(2, max_fuzzy_clusters)
            .list(1, 2)
-           .stored_by([&p, counts] { return counts(p) == counts({}) ? Value{} : counts(p); },
+           .stored_by([&p, counts] { return p.widens && counts(p) == counts({}) ? Value{} : counts(p); },
                       [&p, counts](const Value& given) {
                         const Value range = given.empty() ? counts({}) : given;
                         p.min_clusters = static_cast<int>(range.front());
                         p.max_clusters = static_cast<int>(range.back());
+                        p.widens = given.empty();
                       }),
        validity_parameter("fcm", p.validity), seed_parameter(p.seed)});
 }

@@ -23,8 +23,11 @@ inline constexpr double max_fuzzifier = 10;
 /// Seeding and the checks between centres take time in proportion to its square.
 inline constexpr int max_fuzzy_clusters = 2048;
 
-/// A GPU's scratch memory holds the memberships of so many centres. More need two values for each point.
+/// A GPU's scratch memory holds the memberships of at most so many centres. More need two values a point.
 inline constexpr int gpu_chunk_clusters = 20;
+
+/// The default range of fcm widens no further.
+inline constexpr int widest_default_range = 64;
 
 /// The literal dFCM revisits every point at each arrival, so its time grows with the square of this.
 inline constexpr int max_literal_stream = 50000;
@@ -42,6 +45,8 @@ struct FuzzyParams {
 struct FcmParams : FuzzyParams {
   int min_clusters = 2;
   int max_clusters = 10;
+  /// Whether this default range goes on to twice its best count. Any other range is kept.
+  bool widens = true;
   Validity validity = Validity::xie_beni;
   std::uint64_t seed = 1;
   /// (clusters, d) in the input's units, for one cluster count. If empty, k-means++.

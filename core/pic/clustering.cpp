@@ -13,6 +13,8 @@
 #include "core/pic/graphs.hpp"
 #include "core/pic/iteration.hpp"
 #include "core/pic/nearest_rows.hpp"
+#include "core/pic/regularized_affinity.hpp"
+#include "core/portable/atomics.hpp"
 #include "core/portable/buffer_pool.hpp"
 #include "core/portable/errors.hpp"
 #include "core/portable/parameter.hpp"
@@ -31,12 +33,15 @@ auto in_stage(const Context& context, const std::string& name, const Work& work)
   return work();
 }
 
-/// Also sets `params.scaling` to the one that it chose, and `params.periodic` to the box of the scaled points.
+/// Also sets `params.scaling` to the one that it chose, and `params.periodic` to the box of the scaled
+/// points.
 template <class Real>
-ConditionedPoints<Real> scale_points(const Context& context, const Matrix<const Real>& points, PicParams& params) {
+ConditionedPoints<Real> scale_points(const Context& context, const Matrix<const Real>& points,
+                                     PicParams& params) {
   const Stage stage(context, "scale");
   const std::vector<double> periods = periods_of(params.periodic, points.extent_int(1));
-  if (!periods.empty() && params.affinity != PicAffinity::knn) throw InputError("input.periodic needs pic.affinity: knn");
+  if (!periods.empty() && params.affinity != PicAffinity::knn)
+    throw InputError("input.periodic needs pic.affinity: knn");
   params.periodic.clear();
   // Angles, and a width that the user gave, belong to the input's units.
   if (params.scaling == ScalingMode::automatic && (params.affinity == PicAffinity::cosine || params.width))
@@ -48,9 +53,11 @@ ConditionedPoints<Real> scale_points(const Context& context, const Matrix<const 
   }
   Conditioning conditioning = fit_conditioning<Real>(context, {points}, params.scaling, periods);
   const double widest = conditioning.widest;
-  if (params.scaling == ScalingMode::automatic && widest <= uneven_ranges * conditioning.narrowest && !conditioning.compresses()) {
+  if (params.scaling == ScalingMode::automatic && widest <= uneven_ranges * conditioning.narrowest &&
+      !conditioning.compresses()) {
     // The columns share their units, however many they are.
-    const bool moderate = widest == 0 || (widest * conditioning.farthest < extreme_range && widest > 1 / extreme_range);
+    const bool moderate =
+        widest == 0 || (widest * conditioning.farthest < extreme_range && widest > 1 / extreme_range);
     if (moderate && periods.empty() && !conditioning.spreads()) {
       params.scaling = ScalingMode::none;
       return {{points}};
@@ -100,14 +107,15 @@ PicResult<Real> cluster_by_neighbors(const Context& context, const Matrix<const 
       return std::make_unique<SparseAffinity<Real>>(context, set.rows, std::move(arcs));
     });
     result = cluster_affinity<Real>(context, std::move(affinity), to_rows, params, true);
-    result.separated = result.separated && check_borders(context, density, set.rows, result.labels, params.clusters);
+    result.separated =
+        result.separated && check_borders(context, density, set.rows, result.labels, params.clusters);
   }
   result.used.neighbors = neighbors.used;
   result.separated = result.separated && pieces.surplus == 0;
   if (pieces.rows_aside > 0) {
     Stage stage(context, "extend");
-    copy_nearest_labels(context, points, set.to_rows(context, pieces.components.group), result.labels, set.periods,
-                        stage.record);
+    copy_nearest_labels(context, points, set.to_rows(context, pieces.components.group), result.labels,
+                        set.periods, stage.record);
   }
   return result;
 }
@@ -153,8 +161,10 @@ PicResult<Real> cluster_all_rows(const Context& context, const Matrix<const Real
     result = cluster_affinity<Real>(context, std::move(affinity), to_rows, params, true);
     result.used.width = width;
     StageRecord search;
-    const NeighborDensity density = density_for_borders(context, set, find_neighbors(context, set, least_auto_neighbors, search));
-    result.separated = result.separated && check_borders(context, density, set.rows, result.labels, params.clusters);
+    const NeighborDensity density =
+        density_for_borders(context, set, find_neighbors(context, set, least_auto_neighbors, search));
+    result.separated =
+        result.separated && check_borders(context, density, set.rows, result.labels, params.clusters);
   }
   label_isolated(context, points, result.labels);
   return result;
@@ -167,7 +177,8 @@ PicResult<Real> cluster_sample(const Context& context, const Matrix<const Real>&
   context.observer->note(
       concat("clustering a sample of ", wanted, " rows; each other row follows its nearest in it"));
   const auto chosen = sample_rows(context, points.extent(0), wanted, params.seed);
-  PicResult<Real> result = cluster_all_rows<Real>(without_checkpoints(context, true),
+  PicResult<Real> result =
+      cluster_all_rows<Real>(without_checkpoints(context, true),
                              gather(exec, "miniclust::pic::sample", points, chosen), params, check);
 
   Stage stage(context, "extend");
@@ -177,6 +188,83 @@ PicResult<Real> cluster_sample(const Context& context, const Matrix<const Real>&
       context, gather(exec, "miniclust::pic::sample", places, chosen), places, params.periodic, stage.record);
   result.labels = fetch_rows(context, result.labels, flat(nearest.rows));
   result.embedding = fetch_rows(context, result.embedding, flat(nearest.rows));
+  return result;
+}
+
+/// Whether a cluster has vertices of two `piece`s.
+bool mixes_pieces(const Context& context, const Vector<const Label>& labels, const Vector<const Label>& piece,
+                  int clusters) {
+  // Each cluster's least piece, and then its greatest one, negated.
+  const auto least = make_filled<Label>(context.exec, "miniclust::pic::least_pieces", 2 * clusters, clusters);
+  Kokkos::parallel_for(
+      "miniclust::pic::least_pieces", range(context.exec, labels.size()), KOKKOS_LAMBDA(std::int64_t v) {
+        if (labels(v) == noise_label || piece(v) == noise_label) return;
+        lower_atomically(least(labels(v)), piece(v));
+        lower_atomically(least(clusters + labels(v)), -piece(v));
+      });
+  const std::vector<Label> found = all_reduce_to_host(context, least, Combine::min);
+  for (int c = 0; c < clusters; ++c)
+    if (found[c] < -found[clusters + c]) return true;
+  return false;
+}
+
+template <class Real>
+std::unique_ptr<Affinity<Real>> edge_affinity(const Context& context, const EdgeList& graph,
+                                              const Vector<const GlobalId>& keys, const Pieces* pieces) {
+  const Stage stage(context, "affinity");
+  return std::make_unique<SparseAffinity<Real>>(context, keys, edge_arcs(context, graph, pieces));
+}
+
+template <class Real>
+PicResult<Real> cluster_edges_by_block(const Context& context, const EdgeList& graph,
+                                       const Vector<const GlobalId>& keys, const Pieces& pieces,
+                                       const PicParams& params) {
+  report_pieces(context, pieces, params, "are labelled -1");
+  if (pieces.kept == params.clusters) return cluster_components<Real>(context, pieces.piece, params);
+  auto affinity = edge_affinity<Real>(context, graph, keys, &pieces);
+  const Vector<const double> degree = affinity->degree;
+  PicResult<Real> result = cluster_affinity<Real>(context, std::move(affinity), std::identity(), params);
+  if (!has_dangling_cluster(context, graph, result.labels, params.clusters, result.eigenvalues))
+    return result;
+
+  affinity = in_stage(context, "affinity", [&] {
+    return make_regularized_affinity<Real>(context, keys, edge_arcs(context, graph, &pieces), degree);
+  });
+  PicResult<Real> regularized = cluster_affinity<Real>(without_checkpoints(context, false),
+                                                       std::move(affinity), std::identity(), params);
+  result.products = regularized.products += result.products;
+  // Regularising spoils the clusters of a mesh or a neighbour graph.
+  if (!regularized.converged || measure_modularity(context, graph, regularized.labels, params.clusters) <=
+                                    measure_modularity(context, graph, result.labels, params.clusters))
+    return result;
+  context.observer->note("a cluster was only a dangling set of vertices, so the degrees are regularised");
+  if (!regularized.separated)
+    context.observer->warn(
+        "the clusters are not separated: many vertices lie between two of them; try another pic.clusters");
+  regularized.eigenvalues = result.eigenvalues;
+  return regularized;
+}
+
+/// Spark iterates on every component, so this sets none aside for the embedding. One vector can take the same
+/// values on two components, so these overrule its clusters.
+template <class Real>
+PicResult<Real> cluster_edges_by_classic(const Context& context, const EdgeList& graph,
+                                         const Vector<const GlobalId>& keys, const Pieces& pieces,
+                                         const PicParams& params) {
+  const bool by_components = pieces.kept > 1 && pieces.kept == params.clusters;
+  PicResult<Real> result = cluster_affinity<Real>(context, edge_affinity<Real>(context, graph, keys, nullptr),
+                                                  std::identity(), params, by_components);
+  if (by_components) {
+    report_pieces(context, pieces, params, "are labelled -1");
+    result.labels = pieces.piece;
+  } else if (pieces.surplus > 0) {
+    context.observer->warn(surplus_warning(pieces, params));
+  } else if (pieces.kept > 1 && mixes_pieces(context, result.labels, pieces.piece, params.clusters)) {
+    result.separated = false;
+    context.observer->warn(
+        "the clusters are not separated: one of them spans two components of the graph; use "
+        "pic.iteration=block");
+  }
   return result;
 }
 
@@ -207,7 +295,8 @@ PicResult<Real> cluster_pic(const Context& context, const Matrix<const Real>& po
                                          : cluster_all_rows(context, scaled.points, resolved, check);
   if (repeats) {
     // Equal rows were spread apart, and all follow one of their copies.
-    const auto copies = repeats->best_copies(context, make_filled(context.exec, "miniclust::pic::copies", points.extent(0), 1.0F));
+    const auto copies = repeats->best_copies(
+        context, make_filled(context.exec, "miniclust::pic::copies", points.extent(0), 1.0F));
     result.labels = fetch_rows(context, result.labels, copies);
     result.embedding = fetch_rows(context, result.embedding, copies);
   }
@@ -245,22 +334,11 @@ PicResult<Real> cluster_pic(const Context& context, const EdgeList& graph, const
   PicParams resolved = params;
   resolved.affinity = PicAffinity::knn;
 
-  // Spark iterates on every component, so `classic` sets none aside.
-  const bool block = params.iteration == PicIteration::block;
   const Pieces pieces =
       in_stage(context, "components", [&] { return find_pieces(context, graph, keys, params.clusters); });
-  if (block) report_pieces(context, pieces, params, "are labelled -1");
-  PicResult<Real> result;
-  if (block && pieces.kept == params.clusters) {
-    result = cluster_components<Real>(context, pieces.piece, resolved);
-  } else {
-    auto affinity = in_stage(context, "affinity", [&] {
-      return std::make_unique<SparseAffinity<Real>>(context, keys,
-                                                    edge_arcs(context, graph, block ? &pieces : nullptr));
-    });
-    result = cluster_affinity<Real>(context, std::move(affinity), std::identity(), resolved);
-  }
-  if (!block && pieces.surplus > 0) context.observer->warn(surplus_warning(pieces, params));
+  PicResult<Real> result = params.iteration == PicIteration::block
+                               ? cluster_edges_by_block<Real>(context, graph, keys, pieces, resolved)
+                               : cluster_edges_by_classic<Real>(context, graph, keys, pieces, resolved);
   result.separated = result.separated && pieces.surplus == 0;
   number_clusters(context, params, result);
   return result;

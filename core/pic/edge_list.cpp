@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "core/portable/atomics.hpp"
 #include "core/portable/errors.hpp"
 
 namespace miniclust {
@@ -71,6 +72,31 @@ Pieces find_pieces(const Context& context, const EdgeList& list, const Vector<co
         if (!joins(list, e)) ends(e, 0) = -1;
       });
   return find_pieces(context, halo, ends, keys, {}, clusters);
+}
+
+double measure_modularity(const Context& context, const EdgeList& list, const Vector<const Label>& labels, int clusters) {
+  const Vector<Label> ends = fetch_rows(context, labels, flat(list.edges));
+  const double heaviest = heaviest_weight(context, list);
+  // Each cluster's volume and the part of it that stays inside, in whole units, which add up in any order.
+  const auto sums = make_matrix<GlobalId>(context.exec, "miniclust::edge_list::volumes", clusters, 2);
+  fill(context.exec, sums, 0);
+  add_by_key(
+      context.exec, "miniclust::edge_list::volumes", ends.size(), sums, KOKKOS_LAMBDA(std::int64_t end, std::int64_t* terms) {
+        terms[0] = joins(list, end / 2) ? static_cast<std::int64_t>(weight_of(list, end / 2) / heaviest * 0x1p24) : 0;
+        terms[1] = ends(end) == ends(end ^ 1) ? terms[0] : 0;
+        return ends(end);
+      });
+  const std::vector<GlobalId> volumes = all_reduce_to_host(context, sums, Combine::sum);
+  double total = 0;
+  double inside = 0;
+  double squares = 0;
+  for (std::size_t at = 0; at < volumes.size(); at += 2) {
+    const auto volume = static_cast<double>(volumes[at]);
+    total += volume;
+    squares += volume * volume;
+    inside += static_cast<double>(volumes[at + 1]);
+  }
+  return inside / total - squares / (total * total);
 }
 
 Arcs edge_arcs(const Context& context, const EdgeList& list, const Pieces* pieces) {

@@ -35,7 +35,7 @@ class SparseAffinity final : public Affinity<Real> {
   SparseAffinity(const Context& context, const Vector<const GlobalId>& vertex_keys, Arcs&& arcs,
                  const Vector<double>& loop_degree = {});
 
-  /// Only for a graph without self-loops.
+  /// Leaves self-loops out.
   void multiply(const Context& context, const Vector<Real>& x, const Vector<Real>& y) const override;
   void advance(const Context& context, const Step<Real>& step) const override;
   [[nodiscard]] ProductWork work(int vectors) const override;

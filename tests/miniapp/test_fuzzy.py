@@ -116,3 +116,14 @@ def test_dfcm_lowers_the_fuzzifier_without_a_second_pass() -> None:
     run(*keys, "checkpoint.stop_after=2", status=75)  # After the first lowering.
     run(*keys, "--resume", ranks=2)
     assert np.array_equal(read("centers"), read("centers", "unbroken.h5"))
+
+
+@pytest.mark.parametrize(("clusters", "size"), [(2, 3), (2, 5), (3, 4), (14, 30)])
+def test_the_default_range_suits_few_rows_and_many_clusters(clusters: int, size: int) -> None:
+    labels = np.arange(clusters * size) % clusters
+    noise = np.random.default_rng(1).standard_normal((len(labels), 2))
+    write("in.h5", points=20.0 * np.c_[labels // 4, labels % 4] + noise)
+    run("run", "method=fcm", "input.file=in.h5")
+    np.testing.assert_array_equal(read("labels"), labels)
+    run("run", "fcm.clusters=[2, 10]", "input.file=in.h5")
+    assert read("scores/clusters").max() == min(10, len(labels) // 3)

@@ -150,3 +150,36 @@ def test_neighbours_are_not_raised_past_the_memory(ranks: int) -> None:
     limit = f"memory_limit={dry_bytes(*keys, ranks=ranks) * 0.99:.0f}"
     assert "give pic.neighbors" in refusal(*keys, limit, ranks=ranks)
     run(*keys, limit, "pic.neighbors=10", ranks=ranks)
+
+
+@pytest.mark.parametrize("ranks", [1, 3])
+@pytest.mark.parametrize("form", ["tree", "clumps"])
+def test_a_dangling_set_is_no_cluster(form: str, ranks: int) -> None:
+    random = np.random.default_rng(3)
+    ends = random.integers(0, 500, (3000, 2))
+    sides = random.integers(0, 2, 3000)
+    communities = ends + 500 * np.c_[sides, sides ^ (random.random(3000) < 0.1)]
+    tail = np.c_[[0, *range(1000, 1011)], range(1000, 1012)]
+    if form == "clumps":
+        clump = np.transpose(np.triu_indices(6, 1))
+        tail = np.r_[1000 + clump, 1006 + clump, [[0, 1000], [1, 1006]]]
+    write("graph.h5", edges=np.r_[communities, tail], truth=np.arange(1012) // 500 % 2)
+    assert "regularised" in run("run", *GRAPH, "input.truth=/truth", "output.report=report.json", ranks=ranks)
+    assert report()["ari"] > 0.8 and report()["converged"]
+
+
+def test_a_small_dense_cluster_is_kept() -> None:
+    cliques = np.r_[np.transpose(np.triu_indices(8, 1)), 8 + np.transpose(np.triu_indices(200, 1))]
+    write("graph.h5", edges=np.r_[cliques, [[0, 8]]])
+    run("run", *GRAPH)
+    assert read("labels").tolist() == [0] * 8 + [1] * 200
+
+
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_classic_does_not_pass_off_a_mix_of_components(ranks: int) -> None:
+    write("graph.h5", edges=[[0, 1], [1, 2], [3, 4], [4, 5]])
+    keys = ["run", *GRAPH, "pic.iteration=classic", "output.report=report.json"]
+    run(*keys, ranks=ranks)
+    assert read("labels").tolist() == [0, 0, 0, 1, 1, 1] and report()["separated"]
+    assert "spans two components" in run(*keys, "pic.clusters=3", ranks=ranks)
+    assert not report()["separated"]

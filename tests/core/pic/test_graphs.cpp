@@ -65,7 +65,8 @@ void expect_sparks_result(const std::string& name, double bound) {
   for (std::size_t i = 1; i < order.size(); ++i) changes += spark[order[i]] != spark[order[i - 1]] ? 1 : 0;
   EXPECT_EQ(changes, 1);
   EXPECT_FALSE(outcome.converged);
-  EXPECT_FALSE(outcome.separated);
+  // The moons are the graph's two components, which Spark's vector mixes.
+  EXPECT_EQ(ari(outcome.labels, read_reference(file, "/true_labels").as<Label>()), 1);
 }
 
 TEST(PicGraph, RowsOfEveryLengthAreSortedAndTheirRepeatsMerged) {
