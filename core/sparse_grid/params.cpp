@@ -133,7 +133,8 @@ SparseGridMemory estimate_memory(const SparseGridParams& params, std::int64_t po
   if (params.search == NeighborSearch::approximate)
     searching += (coordinates + k * (4 + real_bytes) + 20) / 2;
   const bool automatic = params.threshold.kind == Threshold::Kind::automatic;
-  const double merging = 2 * coordinates + (automatic ? hierarchy_bytes(dimensions, k) : k * (5 + real_bytes) + 80);
+  const double merging =
+      2 * coordinates + (automatic ? hierarchy_bytes(dimensions, k) : k * (5 + real_bytes) + 80);
   const double exchange = ranks > 1 ? 1.3 : 1;
   if (params.kernels == SparseGridKernels::streaming) {
     // Each grid point's levels and indices, and three values a dimension in two layouts. Every rank has all
@@ -143,7 +144,11 @@ SparseGridMemory estimate_memory(const SparseGridParams& params, std::int64_t po
     return {grid_points * hat,
             std::max(rows * (searching + 8 * k) + candidates, rows * (merging + 16 * k) * exchange)};
   }
-  return {grid_points * solver_vectors * sizeof(double), rows * std::max(searching, merging) * exchange};
+  // The solver has given back all but two of its vectors before the points need most.
+  const double freed = grid_points * (solver_vectors - 2) * sizeof(double);
+  constexpr double tables = 3e5;
+  return {grid_points * solver_vectors * sizeof(double),
+          tables + std::max(rows * 2 * coordinates, rows * std::max(searching, merging) * exchange - freed)};
 }
 
 }  // namespace miniclust

@@ -96,3 +96,12 @@ def test_a_solve_or_a_refinement_resumes_to_the_same_bits(kernels: str, stops: t
     run(*keys, "--resume", ranks=3)
     for name in ("labels", "model/alpha", "model/index"):
         assert np.array_equal(read(name), read(name, "whole.h5"))
+
+
+@pytest.mark.parametrize("threshold", ["auto", "0.5"])
+@pytest.mark.parametrize(("dimensions", "points"), [(3, 3000), (2, 20000), (10, 20000)])
+def test_the_memory_estimate_holds_for_an_automatic_grid(dimensions: int, points: int, threshold: str) -> None:
+    data = f"input.generate={{dimensions: {dimensions}, points: {points}, clusters: 5}}"
+    run("run", data, f"sparse_grid.threshold={threshold}", "output.report=report.json")
+    if report()["backend"] in ("OpenMP", "Serial"):  # A GPU adds a fixed work space.
+        assert report()["estimated_bytes"] == pytest.approx(report()["peak_bytes"], rel=0.25)
