@@ -10,10 +10,10 @@ endif()
 # include show none of its libraries, so no device compiler reads them.
 add_library(miniclust_host STATIC
   deck/common_keys.cpp deck/deck.cpp deck/entries.cpp deck/key.cpp
-  files/dataset.cpp files/hdf5.cpp files/input_file.cpp files/output_file.cpp files/snapshot.cpp
-  files/staged_file.cpp
-  files/stored_file.cpp files/table.cpp files/table_part.cpp files/xdmf.cpp
-  run/checkpoints.cpp run/job.cpp run/launch.cpp run/log.cpp run/memory.cpp run/offset.cpp run/points.cpp
+  files/checksum.cpp files/column_names.cpp files/dataset.cpp files/hdf5.cpp files/input_file.cpp
+  files/output_file.cpp files/output_path.cpp files/packing.cpp files/snapshot.cpp files/staged_file.cpp
+  files/stored_file.cpp files/table.cpp files/table_part.cpp files/temporary_file.cpp files/xdmf.cpp
+  run/checkpoints.cpp run/job.cpp run/launch.cpp run/log.cpp run/memory.cpp run/points.cpp run/precision.cpp
   run/report.cpp run/sample.cpp ${CMAKE_CURRENT_BINARY_DIR}/version.cpp)
 target_link_libraries(miniclust_host
   PUBLIC miniclust::base
@@ -41,6 +41,13 @@ target_link_libraries(miniclust_main PRIVATE miniclust_host)
 add_executable(miniclust)
 target_link_libraries(miniclust PRIVATE miniclust_main miniclust_commands)
 
+# Cray MPICH reaches GPU memory through a library that only its own compiler wrappers link by themselves.
+set(cray_gpu $ENV{CRAY_ACCEL_TARGET})
+if((Kokkos_ENABLE_CUDA OR Kokkos_ENABLE_HIP) AND DEFINED ENV{PE_MPICH_GTL_LIBS_${cray_gpu}})
+  separate_arguments(gtl UNIX_COMMAND "$ENV{PE_MPICH_GTL_DIR_${cray_gpu}} $ENV{PE_MPICH_GTL_LIBS_${cray_gpu}}")
+  target_link_libraries(miniclust PRIVATE -Wl,--push-state,--no-as-needed ${gtl} -Wl,--pop-state)
+endif()
+
 miniclust_host_only(miniclust_host miniclust_commands miniclust_main)
 
 # Only the reading of points is hot; the rest builds much sooner with less optimisation.
@@ -48,7 +55,7 @@ target_compile_options(miniclust_host PRIVATE $<$<CONFIG:Release>:-O1>)
 target_compile_options(miniclust_methods PRIVATE $<$<CONFIG:Release>:-O1>)
 target_compile_options(miniclust_commands PRIVATE $<$<CONFIG:Release>:-O0>)
 target_compile_options(miniclust_main PRIVATE $<$<CONFIG:Release>:-O0>)
-set_source_files_properties(files/input_file.cpp files/table_part.cpp run/points.cpp
+set_source_files_properties(files/checksum.cpp files/input_file.cpp files/table_part.cpp run/points.cpp
                             PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
 
 add_subdirectory(python)

@@ -6,6 +6,8 @@
 #PBS -l select=1:ncpus=64:mpiprocs=2:ompthreads=32
 #PBS -l walltime=02:00:00
 #PBS -j oe
+# Without -V, the job would lack the PATH and the modules of the shell that submits it.
+#PBS -V
 
 cd "$PBS_O_WORKDIR" || exit 1
 export OMP_NUM_THREADS=32 OMP_PROC_BIND=spread OMP_PLACES=cores

@@ -12,6 +12,7 @@
 #SBATCH --open-mode=append
 
 export OMP_NUM_THREADS=1
+if [[ $* == *gpu_aware_mpi=true* ]]; then export MPICH_GPU_SUPPORT_ENABLED=1; fi # For Cray MPICH.
 
 # On the signal, the ranks save a checkpoint and exit with 75. The job then queues again and resumes.
 srun --cpus-per-task="$SLURM_CPUS_PER_TASK" --cpu-bind=cores --gpu-bind=none miniclust run "$@" --resume

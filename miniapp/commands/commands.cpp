@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <sstream>
 
 #include "core/portable/errors.hpp"
 #include "miniapp/commands/outputs.hpp"
@@ -12,7 +13,9 @@
 #include "miniapp/device/export.hpp"
 #include "miniapp/device/runtime.hpp"
 #include "miniapp/files/stored_file.hpp"
+#include "miniapp/files/temporary_file.hpp"
 #include "miniapp/run/points.hpp"
+#include "miniapp/run/precision.hpp"
 #include "miniapp/version.hpp"
 
 namespace miniclust::app {
@@ -31,7 +34,8 @@ Deck prediction_deck(const Request& request, const InputFile& stored) {
   const auto is_about_files = [](const std::string& name) {
     for (const char* section :
          {"input", "output", "checkpoint", "walltime", "memory_limit", "gpu_aware_mpi", "seed"})
-      if (is_within(name, section)) return name != "input.scaling" && name != "input.metric" && name != "input.periodic";
+      if (is_within(name, section))
+        return name != "input.scaling" && name != "input.metric" && name != "input.periodic";
     return false;
   };
   for (const std::string& text : request.overrides)
@@ -79,28 +83,41 @@ void check_rows_per_rank(const Job& job) {
 std::vector<MemoryNeed> plan_clustering(Job& job, const Method& method) {
   job.may_shift = method.allows_shift(job.deck);
   if (method.reads_points(job.deck)) {
-    open_points(job, 0);
+    open_points(job);
     choose_box(job, method.wraps(job.deck));
     open_point_values(job);
   } else if (job.deck.given("input.periodic") || job.deck.given("input.ids")) {
-    job.deck.fail(job.deck.given("input.ids") ? "input.ids" : "input.periodic", "is only for input that is a table of points");
+    job.deck.fail(job.deck.given("input.ids") ? "input.ids" : "input.periodic",
+                  "is only for input that is a table of points");
   } else if (job.deck.given("input.generate")) {
     job.deck.fail("input.generate", "makes points, which this deck's method does not read");
   }
+  choose_precision(job);
   std::vector<MemoryNeed> needs = method.plan(job);
   open_truth(job);
   return needs;
 }
 
+ModelColumns columns_of_model(const InputFile& stored) {
+  ModelColumns model{.count = static_cast<int>(stored.shape("/model/offset").at(0)),
+                     .origin = "the model in " + stored.path()};
+  for (const Entry& entry : parse_entries(stored.text_attribute("deck"), stored.path() + ": deck"))
+    if (entry.name == "input.columns") model.picked = entry.values;
+  std::istringstream names(stored.has_attribute("column_names") ? stored.text_attribute("column_names") : "");
+  for (std::string name; std::getline(names, name);) model.names.push_back(name);
+  return model;
+}
+
 std::vector<MemoryNeed> plan_prediction(Job& job, const InputFile& stored) {
   job.offset = stored.read<double>("/model/offset");
-  open_points(job, static_cast<int>(job.offset.size()));
+  open_points(job, columns_of_model(stored));
   if (job.dimensions != std::ssize(job.offset))
     throw InputError(fmt::format("the new points have {} dimensions, but the model in {} has {}",
                                  job.dimensions, stored.path(), job.offset.size()));
   if (job.generator && std::ranges::any_of(job.offset, [](double value) { return value != 0; }))
     job.deck.fail("input.generate", "makes points near zero, far from those of the stored model");
-  if (stored.has("/model/periodic")) job.periodic = periods_of(stored.read<double>("/model/periodic"), job.dimensions);
+  if (stored.has("/model/periodic"))
+    job.periodic = periods_of(stored.read<double>("/model/periodic"), job.dimensions);
   open_point_values(job);
   open_truth(job);
   return {points_need(job, 2)};
@@ -109,9 +126,10 @@ std::vector<MemoryNeed> plan_prediction(Job& job, const InputFile& stored) {
 /// Everything that is checked before Kokkos starts. Returns the memory that a rank needs.
 std::vector<MemoryNeed> plan(Command command, Job& job, const std::optional<InputFile>& stored) {
   if (command == Command::generate || command == Command::sample) {
-    open_points(job, stored && stored->has("/model/offset")
-                         ? static_cast<int>(stored->shape("/model/offset")[0])
-                         : 0);
+    open_points(job, {.count = stored && stored->has("/model/offset")
+                                   ? static_cast<int>(stored->shape("/model/offset")[0])
+                                   : 0});
+    if (job.deck.is("precision", "auto")) job.deck.set("precision", "single");
     return {points_need(job, command == Command::generate ? 1 : job.generator ? 4 : 0)};
   }
   const Method& method = find_method(job.deck.text("method"));
@@ -135,6 +153,8 @@ void run_command(Command command, Job& job, const std::optional<InputFile>& stor
   (command == Command::tune ? method.tune : method.run)(job);
   if (!job.periodic.empty()) job.result.put("/model/periodic", job.periodic);
   if (!job.offset.empty()) job.result.put("/model/offset", job.offset);
+  if (job.point_table && !job.point_table->names().empty())
+    job.result.set_attribute("column_names", fmt::format("{}\n", fmt::join(job.point_table->names(), "\n")));
 }
 
 void describe_run(Job& job, const Device& device, double estimate) {
@@ -162,6 +182,7 @@ void execute(const Request& request, const Communicator& world) {
   check_launcher(world);
   keep_freed_memory();
   if (request.command != Command::generate && request.command != Command::sample) catch_stop_signals();
+  remove_temporary_files_on_signals();
   std::optional<InputFile> stored;
   if (request.command == Command::predict) stored = open_stored_file(world, request.file, "result");
   if (request.command == Command::sample) stored = open_stored_file(world, request.file, "");
@@ -171,6 +192,7 @@ void execute(const Request& request, const Communicator& world) {
 
   std::vector<MemoryNeed> needs = plan(request.command, job, stored);
   const Outputs outputs(request, job);
+  const auto claim = request.dry_run ? nullptr : claim_output(world, outputs.result());
   if (request.command == Command::run) job.log->enable(job.deck, outputs.checkpoint(), request.resume);
   if (request.command == Command::tune) job.log->stop_without_saving("tune");
   if (request.command == Command::predict) job.log->stop_without_saving("predict");
@@ -180,8 +202,10 @@ void execute(const Request& request, const Communicator& world) {
   const std::optional<double> stated = job.deck.optional_real("memory_limit");
   const bool has_device = !stated || !request.dry_run;
   const Device device = has_device ? start_kokkos(request.kokkos_arguments, place) : Device();
-  job.available_bytes =
-      world.min(stated.value_or(device.gpu_bytes.value_or(host_memory_per_rank(place.ranks))));
+  if (device.gpu_bytes && job.comm.gpu_aware() && world.size() > 1) check_gpu_aware_mpi();
+  const double share = device.gpu_bytes ? *device.gpu_bytes / count_ranks_sharing(world, device.identity)
+                                        : host_memory_per_rank(place.ranks);
+  job.available_bytes = world.min(stated.value_or(share));
   for (MemoryNeed& need : needs)
     if (need.bytes_on_threads) need.bytes = need.bytes_on_threads(device.threads);
   if (has_device && request.command == Command::run) refine_plan(job, request.dry_run, needs);
@@ -193,7 +217,6 @@ void execute(const Request& request, const Communicator& world) {
   describe_run(job, device, total_bytes(job, needs));
   run_command(request.command, job, stored);
   outputs.write(job);
-  job.log->discard();
 }
 
 }  // namespace miniclust::app

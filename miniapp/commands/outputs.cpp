@@ -4,9 +4,10 @@
 
 #include <array>
 #include <filesystem>
-#include <list>
+#include <tuple>
 
 #include "miniapp/device/runtime.hpp"
+#include "miniapp/files/output_path.hpp"
 #include "miniapp/files/staged_file.hpp"
 #include "miniapp/files/xdmf.hpp"
 #include "miniapp/run/clock.hpp"
@@ -28,7 +29,7 @@ std::string best_deck_text(Deck deck) {
   for (const char* key : {"output.file", "output.report", "output.deck"}) deck.set(key, "null");
   std::vector<Entry> entries = deck.entries();
   std::erase_if(entries, [](const Entry& entry) { return is_within(entry.name, "tune"); });
-  return fmt::format("# The best deck of a search, {} tune.\n{}", text_signature, as_nested_yaml(entries));
+  return sign_deck(as_nested_yaml(entries));
 }
 
 }  // namespace
@@ -43,6 +44,10 @@ Outputs::Outputs(const Request& request, const Job& job) {
   if (job.deck.flag("output.xdmf") && request.command != Command::sample) {
     if (!job.generator && !job.point_table)
       job.deck.fail("output.xdmf", "is only for input that is a table of points");
+    if (!is_fit_for_xdmf(result_))
+      job.deck.fail(
+          "output.xdmf",
+          "cannot refer to a file with a colon or a control character in its name; change output.file");
     xdmf_ = std::filesystem::path(result_).replace_extension(".xdmf");
   }
   if (request.command == Command::tune) deck_ = named("output.deck", "tuned.yaml");
@@ -51,13 +56,13 @@ Outputs::Outputs(const Request& request, const Job& job) {
   job.comm.share_input_errors([&] {
     if (job.comm.rank() != 0) return;
     std::vector<std::string> taken = files_read(request, job);
-    for (const auto& [key, path] : {std::pair("output.file", result_),
-                                    {"output.report", report_},
-                                    {"output.xdmf", xdmf_},
-                                    {"output.deck", deck_},
-                                    {"checkpoint.file", checkpoint_}}) {
+    for (const auto& [key, path, kind] : {std::tuple("output.file", result_, kind_.c_str()),
+                                          {"output.report", report_, report_kind},
+                                          {"output.xdmf", xdmf_, xdmf_kind},
+                                          {"output.deck", deck_, deck_kind},
+                                          {"checkpoint.file", checkpoint_, "checkpoint"}}) {
       if (path.empty()) continue;
-      check_output_path(key, path, taken);
+      check_output_path(key, path, kind, taken);
       taken.push_back(path);
     }
   });
@@ -65,16 +70,27 @@ Outputs::Outputs(const Request& request, const Job& job) {
 
 void Outputs::write(Job& job) const {
   const Communicator& comm = job.comm;
-  std::list<StagedFile> files;
   const double start = elapsed_seconds();
   job.result.set_attribute("deck", job.deck.yaml());
   job.result.set_attribute("method", job.deck.text("method"));
-  if (!xdmf_.empty())
-    files.emplace_back(comm, xdmf_).write_text(describe_as_xdmf(job.result, result_, job.points));
-  files.emplace_back(comm, result_).write([&](const std::string& path) {
-    job.result.write(comm, path, kind_);
-  });
-  if (job.best_deck) files.emplace_back(comm, deck_).write_text(best_deck_text(*job.best_deck));
+  if (!xdmf_.empty()) put_xdmf_cells(job.result, comm);
+  const StagedFile result(comm, result_);
+  result.write([&](const std::string& path) { job.result.write(comm, path, kind_); });
+  result.publish();
+  job.log->discard();
+
+  std::string failures;
+  const auto write_text = [&](const std::string& path, const std::string& text) {
+    try {
+      const StagedFile file(comm, path);
+      file.write_text(text);
+      file.publish();
+    } catch (const OutputError& error) {
+      failures += fmt::format("{}; ", error.what());
+    }
+  };
+  if (job.best_deck) write_text(deck_, best_deck_text(*job.best_deck));
+  if (!xdmf_.empty()) write_text(xdmf_, describe_as_xdmf(job.result, result_, job.points));
   StageRecord writing;
   writing.name = "write";
   writing.seconds = elapsed_seconds() - start;
@@ -89,17 +105,17 @@ void Outputs::write(Job& job) const {
   job.report.set("total_seconds", comm.max(elapsed_seconds()));
   job.report.set("warnings", job.log->warnings());
   job.report.set("deck", job.deck.yaml());
-  if (!report_.empty()) files.emplace_back(comm, report_).write_text(job.report.json(stages));
-  for (const StagedFile& file : files) file.publish();
+  if (!report_.empty()) write_text(report_, job.report.json(stages));
 
   const auto points = static_cast<double>(job.points);
   job.log->print_table(stages, points);
   if (compute_seconds > 0)
     job.log->print(
         fmt::format("{:<16}{:>10.4f}{:>24.3g}\n", "compute", compute_seconds, points / compute_seconds));
-  job.log->print(fmt::format("\n{}; peak memory {}\nwrote {}{}\n", job.report.summary_line(),
-                             bytes_text(static_cast<double>(peak_bytes)), result_,
-                             job.best_deck ? " and " + deck_ : ""));
+  job.log->print(fmt::format("\n{}; peak memory {}\n", job.report.summary_line(),
+                             bytes_text(static_cast<double>(peak_bytes))));
+  if (!failures.empty()) throw OutputError(fmt::format("{}{} itself is complete", failures, result_));
+  job.log->print(fmt::format("wrote {}{}\n", result_, job.best_deck ? " and " + deck_ : ""));
 }
 
 }  // namespace miniclust::app

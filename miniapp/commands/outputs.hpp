@@ -13,9 +13,11 @@ class Outputs {
   /// Throws InputError for a path that cannot be written or must not be replaced.
   Outputs(const Request& request, const Job& job);
 
+  [[nodiscard]] const std::string& result() const { return result_; }
   [[nodiscard]] const std::string& checkpoint() const { return checkpoint_; }
 
-  /// Writes every file in full before it puts any in place, then prints the closing table.
+  /// Writes the result and discards the checkpoint, then writes the other files and prints the closing table.
+  /// If one of the others fails, it throws OutputError only at the end.
   void write(Job& job) const;
 
  private:

@@ -6,11 +6,14 @@ namespace miniclust::app {
 
 void add_keys(std::vector<Key>& keys, const std::vector<Parameter>& all) {
   for (const Parameter& parameter : all)
-    if (parameter.name != "seed" && parameter.name != "input.scaling" && parameter.name != "input.periodic") keys.emplace_back(parameter);
+    if (parameter.name != "seed" && parameter.name != "input.scaling" && parameter.name != "input.periodic")
+      keys.emplace_back(parameter);
 }
 
 Key weights_key(const std::string& effect) {
-  return Key("input.weights", "", "Dataset with a weight for each point, such as its mass. " + effect).text().list();
+  return Key("input.weights", "", "Dataset with a weight for each point, such as its mass. " + effect)
+      .text()
+      .list();
 }
 
 std::vector<Key> common_keys() {
@@ -18,7 +21,10 @@ std::vector<Key> common_keys() {
   ScalingMode scaling = ScalingMode::automatic;
   std::vector<double> periodic;
   std::vector<Key> keys = {
-      Key("precision", "single", "Precision of the points and the kernels.").words({"single", "double"}),
+      Key("precision", "auto",
+          "Precision of the points and the kernels. auto is single, unless that would lose the input's "
+          "detail.")
+          .words({"auto", "single", "double"}),
       Key(seed_parameter(generator.seed)),
       Key("walltime", "", "Time limit of the job. Near it, `run` saves a checkpoint and exits with 75.")
           .duration(),
@@ -30,11 +36,13 @@ std::vector<Key> common_keys() {
 
       Key("input.file", "", "HDF5 input. The rows of several files are joined.").input_path().list(),
       Key("input.dataset", "",
-          "An n x d array, records, or 1-D datasets side by side; particle types follow each other. Unset: /points, or the only suitable "
+          "An n x d array, records, or 1-D datasets side by side; particle types follow each other. Unset: "
+          "/points, or the only suitable "
           "array.")
           .text()
           .list(),
-      Key("input.columns", "", "Columns to use: numbers from 0, or the names of a record's fields.")
+      Key("input.columns", "",
+          "Columns to use: numbers from 0, or the names of imported columns or of a record's fields.")
           .text()
           .list(),
       Key("input.transpose", "", "Whether the array is d x n. Unset: n x d, unless it is wider than long.")
@@ -42,7 +50,9 @@ std::vector<Key> common_keys() {
       Key("input.frame", "", "The frame to take, from 0, of a frames x n x d array.").integer(0),
       Key("input.truth", "", "Dataset of true labels, for the scores in the report.").text().list(),
       Key("input.truth_column", "", "The column or field of input.truth, if it has several.").text(),
-      Key("input.ids", "", "Dataset of whole numbers that name the rows, which the result repeats as /ids.").text().list(),
+      Key("input.ids", "", "Dataset of whole numbers that name the rows, which the result repeats as /ids.")
+          .text()
+          .list(),
       Key(periodic_parameter(periodic)),
       Key(scaling_parameter(scaling)),
       Key("input.bad_rows", "refuse", "Rows with NaN or infinity stop the run, or are skipped with label -1.")

@@ -53,7 +53,8 @@ class Flattener : public YAML::EventHandler {
   void OnDocumentEnd() override {}
 
   void OnNull(const YAML::Mark& mark, YAML::anchor_t /*anchor*/) override {
-    if (in_list_ && entries_.back().name != "input.periodic") fail(mark, entries_.back().name + " has an empty item");
+    if (in_list_ && entries_.back().name != "input.periodic")
+      fail(mark, entries_.back().name + " has an empty item");
     if (in_list_)
       entries_.back().values.emplace_back("0");
     else if (key_)
@@ -170,9 +171,23 @@ std::vector<Entry> parse_value(const std::string& name, const std::string& yaml,
 std::string value_as_yaml(const Entry& entry) {
   YAML::Emitter out;
   if (entry.is_list) out << YAML::Flow << YAML::BeginSeq;
-  for (const std::string& value : entry.values) out << value;
+  // yaml-cpp escapes control characters only in double quotes, and the delete character not even there.
+  for (const std::string& value : entry.values)
+    out << (has_control_character(value) ? YAML::DoubleQuoted : YAML::Auto) << value;
   if (entry.is_list) out << YAML::EndSeq;
-  return out.c_str();
+  std::string text;
+  for (const char letter : std::string_view(out.c_str()))
+    text += letter == '\x7f' ? "\\x7f" : std::string(1, letter);
+  return text;
+}
+
+bool has_control_character(const std::string& text) {
+  unsigned char before = 0;
+  for (const unsigned char letter : text) {
+    if (letter < ' ' || letter == 0x7f || (before == 0xc2 && letter < 0xa0)) return true;
+    before = letter;
+  }
+  return false;
 }
 
 bool is_within(const std::string& name, const std::string& section) {

@@ -29,6 +29,9 @@ std::vector<Entry> parse_value(const std::string& name, const std::string& yaml,
 /// The entry's value as YAML, on one line.
 std::string value_as_yaml(const Entry& entry);
 
+/// Of UTF-8 text.
+bool has_control_character(const std::string& text);
+
 /// Whether `name` is `section` or a key inside it.
 bool is_within(const std::string& name, const std::string& section);
 

@@ -33,13 +33,13 @@ void set_unless_given(const char* variable, const std::string& value) { setenv(v
 bool is_set(const char* variable) { return std::getenv(variable) != nullptr; }
 
 template <class Properties>
-void describe_gpu(Device& device, const Properties& properties, const NodePlace& place) {
+void describe_gpu(Device& device, const Properties& properties) {
   device.name = properties.name;
-  // Where the scheduler shows each rank only its own GPU, the ranks do not share the visible ones.
-  const bool bound =
-      Kokkos::num_devices() == 1 && (is_set("CUDA_VISIBLE_DEVICES") || is_set("ROCR_VISIBLE_DEVICES"));
-  device.gpu_bytes = static_cast<double>(properties.totalGlobalMem) /
-                     (bound ? 1 : ceil_div(place.ranks, Kokkos::num_devices()));
+  device.gpu_bytes = static_cast<double>(properties.totalGlobalMem);
+  device.identity = concat(properties.pciDomainID, ":", properties.pciBusID, ":", properties.pciDeviceID);
+  // The slices of a divided GPU share its address.
+  if constexpr (requires { properties.uuid.bytes; })
+    device.identity.append(properties.uuid.bytes, sizeof properties.uuid.bytes);
 }
 
 }  // namespace
@@ -64,11 +64,11 @@ Device start_kokkos(std::vector<std::string> arguments, const NodePlace& place) 
   tools::set_allocate_data_callback(count_bytes<1>);
   tools::set_deallocate_data_callback(count_bytes<-1>);
 
-  Device device{ExecSpace::name(), "", Kokkos::DefaultHostExecutionSpace().concurrency(), std::nullopt};
+  Device device{ExecSpace::name(), "", Kokkos::DefaultHostExecutionSpace().concurrency(), std::nullopt, ""};
 #if defined(KOKKOS_ENABLE_CUDA)
-  describe_gpu(device, ExecSpace().cuda_device_prop(), place);
+  describe_gpu(device, ExecSpace().cuda_device_prop());
 #elif defined(KOKKOS_ENABLE_HIP)
-  describe_gpu(device, ExecSpace::hip_device_prop(), place);
+  describe_gpu(device, ExecSpace::hip_device_prop());
 #endif
   return device;
 }

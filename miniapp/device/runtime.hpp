@@ -15,7 +15,8 @@ struct Device {
   std::string backend;              ///< As in "OpenMP" or "Cuda".
   std::string name;                 ///< Of the GPU, or empty.
   int threads = 1;                  ///< On the host.
-  std::optional<double> gpu_bytes;  ///< This rank's share of its GPU.
+  std::optional<double> gpu_bytes;  ///< All that the GPU has.
+  std::string identity;             ///< Tells the GPUs of a host apart, whichever of them a rank can see.
 };
 
 /// Starts Kokkos with its own `arguments`, on one GPU a rank and this rank's share of the cores.

@@ -141,6 +141,12 @@ void Dataset::check_virtual_sources(hid_t creation, hid_t space, int depth) {
     fail("is a virtual dataset whose sources do not fill it: part of it has no data stored");
 }
 
+long double Dataset::fill_value() const {
+  long double value = 0;
+  if (is_number(type_)) H5Pget_fill_value(Handle(H5Dget_create_plist(dataset_)), H5T_NATIVE_LDOUBLE, &value);
+  return value;
+}
+
 void Dataset::read(const std::vector<hsize_t>& start, const std::vector<hsize_t>& count, hid_t memory_type,
                    void* values) const {
   const Handle box(H5Screate_simple(static_cast<int>(count.size()), count.data(), nullptr));

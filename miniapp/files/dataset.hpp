@@ -7,8 +7,8 @@
 
 namespace miniclust::app::h5 {
 
-/// A dataset that is open to read, and whose values are all stored and can be decoded: HDF5 itself
-/// returns zeros for the parts that are not. Failures are InputErrors on the calling rank.
+/// A dataset that is open to read, and whose values all have storage and can be decoded: HDF5 itself
+/// returns zeros for the parts that have none. Failures are InputErrors on the calling rank.
 class Dataset {
  public:
   Dataset(const std::string& path, const std::string& name) : Dataset(path, name, 0) {}
@@ -20,6 +20,8 @@ class Dataset {
   [[nodiscard]] hid_t id() const { return dataset_; }
   /// The files that hold the values: more than the one named, behind links and virtual datasets.
   [[nodiscard]] const std::vector<std::string>& files() const { return files_; }
+  /// What HDF5 gives for a number that was never written.
+  [[nodiscard]] long double fill_value() const;
 
   /// Reads the box of `count` values from `start`, converted to `memory_type`.
   void read(const std::vector<hsize_t>& start, const std::vector<hsize_t>& count, hid_t memory_type,

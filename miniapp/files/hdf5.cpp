@@ -1,10 +1,13 @@
 #include "miniapp/files/hdf5.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include <cerrno>
+#include <cstdlib>
 #include <cstring>
 #include <filesystem>
 
@@ -17,9 +20,46 @@ Handle open_attribute(hid_t file, const std::string& object, const std::string& 
   return Handle(H5Aopen_by_name(file, object.c_str(), name.c_str(), H5P_DEFAULT, H5P_DEFAULT));
 }
 
+/// HDF5 fails where a file system has no locks, so it takes none unless the user's environment says so.
+bool locks_are_left_to_user() {
+  static const bool given = std::getenv("HDF5_USE_FILE_LOCKING") != nullptr;
+  return given;
+}
+
+bool is_locked_by_writer(const std::string& path) {
+  const int descriptor = open(path.c_str(), O_RDONLY);
+  const bool locked = flock(descriptor, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+  close(descriptor);
+  return locked;
+}
+
+/// The texts of an attribute or a dataset, which `read(type, buffer)` reads.
+template <class Read>
+std::vector<std::string> read_texts(hid_t type, hid_t space, const Read& read) {
+  const hssize_t count = H5Sget_simple_extent_npoints(space);
+  std::vector<std::string> texts;
+  if (H5Tget_class(type) != H5T_STRING || count <= 0) return texts;
+  if (H5Tis_variable_str(type) > 0) {
+    std::vector<char*> pointers(count, nullptr);
+    if (read(type, static_cast<void*>(pointers.data())) < 0) return texts;
+    for (char* letters : pointers) {
+      texts.emplace_back(letters == nullptr ? "" : letters);
+      H5free_memory(letters);
+    }
+    return texts;
+  }
+  const std::size_t size = H5Tget_size(type);
+  std::vector<char> letters(count * size);
+  if (read(type, letters.data()) < 0) return texts;
+  for (std::size_t at = 0; at < letters.size(); at += size)
+    texts.emplace_back(&letters[at], strnlen(&letters[at], size));
+  return texts;
+}
+
 }  // namespace
 
 void start_library() {
+  if (!locks_are_left_to_user()) setenv("HDF5_USE_FILE_LOCKING", "FALSE", 0);
   H5dont_atexit();
   H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
 }
@@ -45,6 +85,9 @@ Handle open_file(const std::string& path) {
   start_library();
   if (access(path.c_str(), R_OK) != 0) throw InputError(concat(path, ": ", std::strerror(errno)));
   if (!std::filesystem::is_regular_file(path)) throw InputError(path + ": not a regular file");
+  if (std::filesystem::file_size(path) == 0) throw InputError(path + ": the file is empty");
+  const std::string in_use = path + ": another program has the file open for writing";
+  if (!locks_are_left_to_user() && is_locked_by_writer(path)) throw InputError(in_use);
   Handle file(H5Fopen(path.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT));
   if (file.valid()) return file;
   const std::string cause = last_error();
@@ -52,7 +95,7 @@ Handle open_file(const std::string& path) {
     throw InputError(fmt::format(
         "{0}: not an HDF5 file; convert a table (CSV, ARFF, .npy) with 'miniclust-import {0} OUT.h5'", path));
   if (cause == std::strerror(EAGAIN) || cause.find("open for write") != std::string::npos)
-    throw InputError(path + ": another program has the file open for writing");
+    throw InputError(in_use);
   throw InputError(fmt::format("{}: the file is damaged or cut short ({})", path, cause));
 }
 
@@ -107,31 +150,45 @@ std::string type_text(hid_t type) {
   }
 }
 
-std::optional<std::vector<double>> number_attribute(hid_t file, const std::string& object,
-                                                    const std::string& name) {
+std::vector<std::string> field_names(hid_t type) {
+  std::vector<std::string> names;
+  for (int i = 0; i < H5Tget_nmembers(type); ++i) {
+    char* name = H5Tget_member_name(type, i);
+    names.emplace_back(name);
+    H5free_memory(name);
+  }
+  return names;
+}
+
+template <class T>
+std::optional<std::vector<T>> number_attribute(hid_t file, const std::string& object,
+                                               const std::string& name) {
   const Handle attribute = open_attribute(file, object, name);
   if (!attribute.valid()) return std::nullopt;
-  std::vector<double> values(H5Sget_simple_extent_npoints(Handle(H5Aget_space(attribute))));
-  if (values.empty() || H5Aread(attribute, H5T_NATIVE_DOUBLE, values.data()) < 0) return std::nullopt;
+  std::vector<T> values(H5Sget_simple_extent_npoints(Handle(H5Aget_space(attribute))));
+  if (values.empty() || H5Aread(attribute, native_type<T>(), values.data()) < 0) return std::nullopt;
   return values;
 }
+
+template std::optional<std::vector<double>> number_attribute(hid_t, const std::string&, const std::string&);
+template std::optional<std::vector<long double>> number_attribute(hid_t, const std::string&,
+                                                                  const std::string&);
 
 std::optional<std::string> text_attribute(hid_t file, const std::string& object, const std::string& name) {
   const Handle attribute = open_attribute(file, object, name);
   if (!attribute.valid()) return std::nullopt;
-  const Handle type(H5Aget_type(attribute));
-  if (H5Tget_class(type) != H5T_STRING || H5Sget_simple_extent_npoints(Handle(H5Aget_space(attribute))) != 1)
-    return std::nullopt;
-  if (H5Tis_variable_str(type) > 0) {
-    char* letters = nullptr;
-    if (H5Aread(attribute, type, static_cast<void*>(&letters)) < 0 || letters == nullptr) return std::nullopt;
-    std::string text = letters;
-    H5free_memory(letters);
-    return text;
-  }
-  std::string text(H5Tget_size(type), '\0');
-  if (H5Aread(attribute, type, text.data()) < 0) return std::nullopt;
-  return text.substr(0, text.find('\0'));
+  const auto texts = read_texts(Handle(H5Aget_type(attribute)), Handle(H5Aget_space(attribute)),
+                                [&](hid_t type, void* buffer) { return H5Aread(attribute, type, buffer); });
+  return texts.size() == 1 ? std::optional(texts[0]) : std::nullopt;
+}
+
+std::vector<std::string> text_dataset(hid_t file, const std::string& name) {
+  const Handle dataset(H5Dopen2(file, name.c_str(), H5P_DEFAULT));
+  if (!dataset.valid()) return {};
+  return read_texts(Handle(H5Dget_type(dataset)), Handle(H5Dget_space(dataset)),
+                    [&](hid_t type, void* buffer) {
+                      return H5Dread(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, buffer);
+                    });
 }
 
 }  // namespace miniclust::app::h5

@@ -68,10 +68,14 @@ std::vector<hsize_t> extents(hid_t space);
 std::string shape_text(const std::vector<hsize_t>& shape);
 bool is_number(hid_t type);
 std::string type_text(hid_t type);
+std::vector<std::string> field_names(hid_t type);
 
 /// Nothing if the attribute is absent or of another kind.
-std::optional<std::vector<double>> number_attribute(hid_t file, const std::string& object,
-                                                    const std::string& name);
+template <class T = double>
+std::optional<std::vector<T>> number_attribute(hid_t file, const std::string& object,
+                                               const std::string& name);
 std::optional<std::string> text_attribute(hid_t file, const std::string& object, const std::string& name);
+/// Empty if the dataset is absent or holds no texts.
+std::vector<std::string> text_dataset(hid_t file, const std::string& name);
 
 }  // namespace miniclust::app::h5

@@ -8,6 +8,7 @@
 #include "core/portable/errors.hpp"
 #include "miniapp/files/dataset.hpp"
 #include "miniapp/files/fingerprint.hpp"
+#include "miniapp/files/packing.hpp"
 
 namespace miniclust::app {
 namespace {
@@ -38,22 +39,30 @@ std::vector<T> read_box(const h5::Dataset& dataset, RowRange rows) {
   for (const hsize_t extent : count) size *= extent;
   std::vector<T> values(size);
 
-  if constexpr (std::is_integral_v<T>) {
-    // HDF5 would silently clip or truncate what does not fit.
-    if (H5Tget_class(dataset.type()) == H5T_FLOAT || H5Tget_size(dataset.type()) > sizeof(T)) {
-      const std::vector<double> wide = read_box<double>(dataset, rows);
-      for (std::size_t i = 0; i < size; ++i) {
-        if (wide[i] != std::trunc(wide[i]) ||
-            std::abs(wide[i]) > static_cast<double>(std::numeric_limits<T>::max() - 1024))
-          dataset.fail(concat("has ", wide[i], " in row ", rows.first + i / (size / rows.count),
-                              ", where a whole number of at most ", 8 * sizeof(T), " bits is needed"));
-        values[i] = static_cast<T>(wide[i]);
-      }
-      return values;
-    }
+  const Packing packing(dataset);
+  // HDF5 would silently clip or truncate what an integer cannot hold.
+  const bool may_not_fit = std::is_integral_v<T> && (H5Tget_class(dataset.type()) == H5T_FLOAT ||
+                                                     H5Tget_size(dataset.type()) > sizeof(T));
+  if (packing.is_plain() && !may_not_fit) {
+    dataset.read(start, count, h5::native_type<T>(), values.data());
+    return values;
   }
-  dataset.read(start, count, h5::native_type<T>(), values.data());
-  return values;
+  if constexpr (std::is_arithmetic_v<T>) {
+    std::vector<double> wide(size);
+    dataset.read(start, count, H5T_NATIVE_DOUBLE, wide.data());
+    packing.unpack(std::span(wide));
+    for (std::size_t i = 0; i < size; ++i) {
+      if (std::is_integral_v<T> &&
+          (wide[i] != std::trunc(wide[i]) ||
+           std::abs(wide[i]) > static_cast<double>(std::numeric_limits<T>::max() - 1024)))
+        dataset.fail(concat("has ", std::isnan(wide[i]) ? "no value" : concat(wide[i]), " in row ",
+                            rows.first + i / (size / rows.count), ", where a whole number of at most ",
+                            8 * sizeof(T), " bits is needed"));
+      values[i] = static_cast<T>(wide[i]);
+    }
+    return values;
+  }
+  dataset.fail("does not hold plain bytes");
 }
 
 }  // namespace
@@ -104,7 +113,11 @@ std::vector<T> InputFile::read(const std::string& dataset) const {
 
 bool InputFile::has_attribute(const std::string& name, const std::string& object) const {
   return with_shared_errors(comm_, [&] {
-    return H5Aexists_by_name(h5::open_file(path_), object.c_str(), name.c_str(), H5P_DEFAULT) > 0;
+    const h5::Handle file = h5::open_file(path_);
+    if (object != "/" && !h5::has_link(file, object)) return false;
+    const htri_t exists = H5Aexists_by_name(file, object.c_str(), name.c_str(), H5P_DEFAULT);
+    if (exists < 0) throw InputError(concat(path_, ": the file is damaged (", h5::last_error(), ")"));
+    return exists > 0;
   });
 }
 
@@ -118,7 +131,8 @@ std::vector<double> InputFile::attribute(const std::string& name, const std::str
 std::string InputFile::text_attribute(const std::string& name, const std::string& object) const {
   const auto text =
       with_shared_errors(comm_, [&] { return h5::text_attribute(h5::open_file(path_), object, name); });
-  if (!text) throw InputError(concat(path_, ": ", object, " has no text attribute ", name));
+  if (!text)
+    throw InputError(concat(path_, ": ", object, " has no text attribute ", name, ", or it is damaged"));
   return *text;
 }
 

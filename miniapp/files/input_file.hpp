@@ -10,7 +10,7 @@ namespace miniclust::app {
 
 /// An HDF5 file to read. Every method is collective, and an InputError, which names the file and the
 /// dataset, is thrown on all ranks. T is float, double, std::int32_t, std::int64_t or std::byte; values
-/// are converted, and a value that an integer T cannot hold is refused.
+/// are unpacked and converted, and a value that an integer T cannot hold is refused.
 class InputFile {
  public:
   InputFile(Communicator comm, std::string path);

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "core/portable/errors.hpp"
+#include "miniapp/files/checksum.hpp"
 #include "miniapp/files/hdf5.hpp"
 #include "miniapp/files/staged_file.hpp"
 #include "miniapp/version.hpp"
@@ -22,8 +23,8 @@ Status check(Status status) {
 }
 
 hid_t native_type(ElementType type) {
-  return std::array{H5T_NATIVE_FLOAT, H5T_NATIVE_DOUBLE, H5T_NATIVE_INT32, H5T_NATIVE_INT64,
-                    H5T_NATIVE_UINT8, H5T_NATIVE_UINT64}[static_cast<int>(type)];
+  return std::array{H5T_NATIVE_FLOAT, H5T_NATIVE_DOUBLE, H5T_NATIVE_INT32,
+                    H5T_NATIVE_INT64, H5T_NATIVE_UINT8,  H5T_NATIVE_UINT64}[static_cast<int>(type)];
 }
 
 std::size_t row_bytes(const OutputFile::Array& array) {
@@ -93,9 +94,16 @@ void write_attribute(hid_t file, const std::string& object, const std::string& n
   }
 }
 
+/// The layout of HDF5 1.8 is the first with checksums on the metadata.
+Handle make_access_list() {
+  Handle access(H5Pcreate(H5P_FILE_ACCESS));
+  check(H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V18));
+  return access;
+}
+
 /// Opens the file to write, on all ranks of `comm` at once if that is not null.
 Handle open_to_write(const std::string& path, [[maybe_unused]] const Communicator* comm) {
-  const Handle access(H5Pcreate(H5P_FILE_ACCESS));
+  const Handle access = make_access_list();
 #ifdef H5_HAVE_PARALLEL
   if (comm != nullptr) check(H5Pset_fapl_mpio(access, comm->raw(), MPI_INFO_NULL));
 #endif
@@ -110,6 +118,20 @@ constexpr bool parallel_hdf5 = false;
 
 }  // namespace
 
+std::uint64_t OutputFile::checksum_terms(const Communicator& comm,
+                                         const std::map<std::string, std::vector<GlobalId>>& starts) const {
+  std::uint64_t terms = 0;
+  for (const char* name : checked_texts)
+    if (const auto found = attributes_.find({"/", name}); found != attributes_.end() && comm.rank() == 0)
+      terms += checksum_of_text(name, std::get<std::string>(found->second));
+  for (const auto& [name, array] : arrays_)
+    if (is_checked_dataset(name) && (array.distributed || comm.rank() == 0))
+      terms += checksum_of_rows(
+          name, array.distributed ? starts.at(name)[comm.rank()] : 0,
+          {static_cast<const std::byte*>(array.data.get()), array.rows * row_bytes(array)}, row_bytes(array));
+  return terms;
+}
+
 void OutputFile::write(const Communicator& comm, const std::string& path, const std::string& kind) {
   h5::start_library();
   set_attribute("program", std::string("miniclust"));
@@ -122,11 +144,12 @@ void OutputFile::write(const Communicator& comm, const std::string& path, const 
     if (array.distributed) starts[name] = comm.offsets(static_cast<GlobalId>(array.rows));
     bytes += (array.distributed ? starts[name].back() : array.rows) * row_bytes(array);
   }
+  set_attribute("checksum", sum_as_text(comm, checksum_terms(comm, starts)));
 
   // Rank 0 lays the file out. It reserves the space first, because HDF5 does not recover from a full disk.
   share_output_errors(comm, [&] {
     if (comm.rank() != 0) return;
-    Handle file(check(H5Fcreate(path.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT)));
+    Handle file(check(H5Fcreate(path.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, make_access_list())));
     reserve_space(path, bytes);
     for (const auto& [name, array] : arrays_) {
       create_dataset(file, name, array,
@@ -137,8 +160,9 @@ void OutputFile::write(const Communicator& comm, const std::string& path, const 
     check(H5Fclose(file.release()));
   });
 
-  // With a serial HDF5 the ranks take turns.
-  const bool together = parallel_hdf5 && comm.size() > 1;
+  // With a serial HDF5 the ranks take turns. So they do if the path has a colon, before which MPI-IO would
+  // read the name of a file system.
+  const bool together = parallel_hdf5 && comm.size() > 1 && path.find(':') == std::string::npos;
   for (int turn = 0; turn < (together ? 1 : comm.size()); ++turn) {
     share_output_errors(comm, [&] {
       if (!together && turn != comm.rank()) return;

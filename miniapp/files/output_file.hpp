@@ -75,6 +75,10 @@ class OutputFile {
   void write(const Communicator& comm, const std::string& path, const std::string& kind);
 
  private:
+  /// This rank's. `starts` has each rank's first row of the distributed arrays.
+  [[nodiscard]] std::uint64_t checksum_terms(
+      const Communicator& comm, const std::map<std::string, std::vector<GlobalId>>& starts) const;
+
   template <class T>
   static Array as_array(std::vector<T> values, std::size_t columns, bool distributed) {
     const auto owner = std::make_shared<std::vector<T>>(std::move(values));

@@ -4,39 +4,23 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <cstdio>
 #include <cstring>
 #include <filesystem>
 #include <fstream>
 #include <random>
 
 #include "core/portable/errors.hpp"
-#include "miniapp/files/hdf5.hpp"
 
 namespace miniclust::app {
 namespace {
 
 namespace fs = std::filesystem;
 
-/// Follows links, so that a result lands where a link to it points.
-fs::path real_path(const std::string& path) {
-  std::error_code error;
-  const fs::path resolved = fs::weakly_canonical(fs::absolute(path), error);
-  return error ? fs::absolute(path) : resolved;
-}
-
-/// It has no colon, which MPI-IO would read as a file system's prefix, and does not match *.h5.
-std::string temporary_beside(const fs::path& target) {
-  return target.parent_path() / concat("miniclust-", std::hex, std::random_device()(), getpid(), ".partial");
-}
-
-bool written_by_miniclust(const fs::path& path) {
-  h5::start_library();
-  const h5::Handle file(H5Fopen(path.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT));
-  if (file.valid()) return h5::text_attribute(file, "/", "program") == "miniclust";
-  std::string start(100, '\0');
-  std::ifstream(path).read(start.data(), static_cast<std::streamsize>(start.size()));
-  return start.find(text_signature) != std::string::npos;
+/// Rank 0's choice.
+std::string agree_on_temporary(const Communicator& comm, const std::string& target) {
+  const std::string name = comm.rank() == 0 ? temporary_beside(target) : "";
+  const std::vector<char> letters = comm.all_gather(std::vector<char>(name.begin(), name.end()));
+  return {letters.begin(), letters.end()};
 }
 
 /// Runs `call`, which returns an error number, on the open file.
@@ -64,30 +48,15 @@ void share_output_errors(const Communicator& comm, const std::function<void()>& 
   }
 }
 
-void check_output_path(const std::string& key, const std::string& path,
-                       const std::vector<std::string>& inputs) {
-  const auto refuse = [&](const std::string& cause) {
-    throw InputError(concat(key, " is ", path, ", ", cause));
-  };
-  const fs::path target = real_path(path);
+std::string real_path(const std::string& path) {
   std::error_code error;
-  for (const std::string& input : inputs)
-    if (target == real_path(input) || fs::equivalent(target, input, error))
-      refuse("which this run also reads or writes; choose another name");
+  const fs::path resolved = fs::weakly_canonical(fs::absolute(path), error);
+  return error ? fs::absolute(path) : resolved;
+}
 
-  const fs::file_status status = fs::status(target, error);
-  if (!fs::status_known(status)) refuse("which cannot be written: " + error.message());
-  if (fs::exists(status)) {
-    if (!fs::is_regular_file(status)) refuse("which is not a regular file");
-    if (fs::file_size(target) > 0 && !written_by_miniclust(target))
-      refuse("which exists and was not written by miniclust; remove it or choose another name");
-    if (access(target.c_str(), W_OK) != 0) refuse(concat("which cannot be written: ", std::strerror(errno)));
-  }
-  const std::string probe = temporary_beside(target);
-  if (!std::ofstream(probe))
-    refuse(concat("but the folder ", target.parent_path().string(),
-                  " cannot be written: ", std::strerror(errno)));
-  fs::remove(probe);
+std::string temporary_beside(const std::string& target) {
+  return fs::path(target).parent_path() /
+         concat("miniclust-", std::hex, std::random_device()(), getpid(), ".partial");
 }
 
 void reserve_space(const std::string& path, std::size_t bytes) {
@@ -102,19 +71,11 @@ void sync_to_disk(const std::string& path) {
 }
 
 StagedFile::StagedFile(Communicator comm, const std::string& target)
-    : comm_(std::move(comm)), target_(real_path(target)) {
-  const std::string name = comm_.rank() == 0 ? temporary_beside(target_) : "";
-  const std::vector<char> letters = comm_.all_gather(std::vector<char>(name.begin(), name.end()));
-  temporary_.assign(letters.begin(), letters.end());
-}
-
-StagedFile::~StagedFile() {
-  if (comm_.rank() == 0) std::remove(temporary_.c_str());
-}
+    : comm_(std::move(comm)), target_(real_path(target)), temporary_(agree_on_temporary(comm_, target_)) {}
 
 void StagedFile::write(const std::function<void(const std::string&)>& write_to) const {
   try {
-    write_to(temporary_);
+    write_to(temporary_.path());
   } catch (const OutputError& error) {
     throw OutputError(concat("cannot write ", target_, ": ", error.what()));
   }
@@ -136,8 +97,8 @@ void StagedFile::publish() const {
     std::error_code error;
     // A result that its owner made private stays so.
     const fs::file_status earlier = fs::status(target_, error);
-    if (fs::exists(earlier)) fs::permissions(temporary_, earlier.permissions(), error);
-    fs::rename(temporary_, target_, error);
+    if (fs::exists(earlier)) fs::permissions(temporary_.path(), earlier.permissions(), error);
+    fs::rename(temporary_.path(), target_, error);
     if (error) throw OutputError(concat("cannot write ", target_, ": ", error.message()));
   });
 }

@@ -1,14 +1,14 @@
 #pragma once
 
-// Output files appear whole or not at all, and replace only what miniclust wrote.
+// Output files appear whole or not at all.
 
 #include <cstdint>
 #include <functional>
 #include <stdexcept>
 #include <string>
-#include <vector>
 
 #include "core/parallel/communicator.hpp"
+#include "miniapp/files/temporary_file.hpp"
 
 namespace miniclust::app {
 
@@ -21,13 +21,10 @@ class OutputError : public std::runtime_error {
 /// Runs `work`. If it throws OutputError on any rank, every rank throws it.
 void share_output_errors(const Communicator& comm, const std::function<void()>& work);
 
-/// The words by which a text file shows, near its start, that miniclust wrote it.
-inline constexpr const char* text_signature = "written by miniclust";
-
-/// Throws InputError unless `path` can be written, is none of `inputs`, and is new or miniclust's
-/// own. `key` is the deck key that named it. Not collective.
-void check_output_path(const std::string& key, const std::string& path,
-                       const std::vector<std::string>& inputs);
+/// Follows links, so that a result lands where a link to it points.
+std::string real_path(const std::string& path);
+/// A new name in the folder of `target`, which does not match *.h5.
+std::string temporary_beside(const std::string& target);
 
 /// Allocates the first `bytes` of a file, or waits until a file is on disk. Both throw OutputError.
 void reserve_space(const std::string& path, std::size_t bytes);
@@ -38,9 +35,6 @@ void sync_to_disk(const std::string& path);
 class StagedFile {
  public:
   StagedFile(Communicator comm, const std::string& target);
-  StagedFile(const StagedFile&) = delete;
-  StagedFile& operator=(const StagedFile&) = delete;
-  ~StagedFile();
 
   /// Calls `write_to` with the temporary path.
   void write(const std::function<void(const std::string&)>& write_to) const;
@@ -51,7 +45,7 @@ class StagedFile {
  private:
   Communicator comm_;
   std::string target_;
-  std::string temporary_;
+  TemporaryFile temporary_;
 };
 
 }  // namespace miniclust::app

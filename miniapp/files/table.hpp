@@ -27,6 +27,12 @@ class Table {
   [[nodiscard]] const std::vector<std::string>& files() const { return files_; }
   /// For each column, the length of the box that a snapshot's header gives it, or 0.
   [[nodiscard]] const std::vector<double>& box() const { return box_; }
+  /// The names of the columns, if a file has any.
+  [[nodiscard]] const std::vector<std::string>& names() const { return names_; }
+  /// The input.columns that pick the same columns of the first file that has rows.
+  [[nodiscard]] const std::vector<std::string>& picked_columns() const { return picked_columns_; }
+  /// The blocks of numbers that are left out of a pandas table. Not collective.
+  [[nodiscard]] std::vector<std::string> other_blocks() const;
   /// As in "a.h5: /points".
   [[nodiscard]] std::string name() const;
   /// As in "a.h5: /points row 17", with the row counted within its file.
@@ -37,6 +43,11 @@ class Table {
   template <class T>
   void read_blocks(RowRange range, const std::function<void(GlobalId, std::span<T>)>& use) const;
 
+  /// Collective. HDF5 keeps no record of what was written within a chunk or a contiguous dataset, so this
+  /// looks at the files' last rows. It refuses those that hold a fill value of the writer's choice, and warns
+  /// of many zeros.
+  void check_ends(const Communicator& comm, Observer& observer) const;
+
  private:
   /// Parts are the files, once for each particle type.
   [[nodiscard]] std::size_t parts() const { return paths_.size() * types_.size(); }
@@ -44,7 +55,8 @@ class Table {
   [[nodiscard]] TableLayout layout_of(std::size_t part) const;
   [[nodiscard]] bool is_empty_part(std::size_t part) const;
   void add_sibling_files(Observer& observer);
-  void check_headers(Observer& observer) const;
+  void check_headers() const;
+  void match_names(const Communicator& comm, std::size_t first_named);
 
   std::vector<std::string> paths_;
   TableLayout layout_;
@@ -52,6 +64,8 @@ class Table {
   std::vector<double> box_;
   std::vector<GlobalId> starts_;  ///< Each part's first row, and the total.
   std::vector<std::string> files_;
+  std::vector<std::string> names_;
+  std::vector<std::string> picked_columns_;
   int columns_ = 0;
   GlobalId stored_columns_ = 0;
   int digits_ = 0;

@@ -15,6 +15,11 @@ struct TableLayout {
   std::optional<bool> transpose;
   std::optional<GlobalId> frame;
   std::string columns_key = "input.columns";  ///< For messages.
+  /// If the file names its columns, those of these names are taken, in place of `columns`.
+  std::vector<std::string> names;
+  std::string names_origin;  ///< For messages, as in "the model in a.h5".
+  /// Whether `columns` may be left aside for a table that lacks them and has just as many.
+  bool columns_are_a_guess = false;
 };
 
 }  // namespace miniclust::app

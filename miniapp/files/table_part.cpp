@@ -8,8 +8,10 @@
 #include <cmath>
 #include <limits>
 #include <memory>
+#include <set>
 #include <span>
 
+#include "miniapp/files/column_names.hpp"
 #include "miniapp/files/snapshot.hpp"
 
 namespace miniclust::app {
@@ -26,16 +28,6 @@ int significand_bits(hid_t type) {
   return static_cast<int>(mantissa) + 1;
 }
 
-std::vector<std::string> field_names(hid_t type) {
-  std::vector<std::string> names;
-  for (int i = 0; i < H5Tget_nmembers(type); ++i) {
-    char* name = H5Tget_member_name(type, i);
-    names.emplace_back(name);
-    H5free_memory(name);
-  }
-  return names;
-}
-
 std::optional<GlobalId> as_index(const std::string& text) {
   GlobalId index = 0;
   const char* end = text.data() + text.size();
@@ -46,7 +38,8 @@ std::optional<GlobalId> as_index(const std::string& text) {
 }  // namespace
 
 TablePart::TablePart(const std::string& path, TableLayout layout) : layout_(std::move(layout)) {
-  if (std::string& name = layout_.datasets.front(); layout_.datasets.size() == 1 && name.ends_with("/Masses")) {
+  if (std::string& name = layout_.datasets.front();
+      layout_.datasets.size() == 1 && name.ends_with("/Masses")) {
     const double mass = SnapshotHeader(path, name).mass;
     if (mass > 0 && !h5::has_link(h5::open_file(path), name)) {
       mass_ = mass;
@@ -62,6 +55,7 @@ TablePart::TablePart(const std::string& path, TableLayout layout) : layout_(std:
       sources_.back().dataset.fail(
           fmt::format("has {} rows, but {} has {}", sources_.back().rows, layout_.datasets.front(), rows()));
   }
+  read_names(path);
   pick_columns();
 }
 
@@ -92,21 +86,15 @@ void TablePart::add_source(const std::string& path, const std::string& name) {
     dataset.fail(fmt::format("has shape {}, and a row may have at most {} columns; see input.transpose",
                              h5::shape_text(shape), max_columns));
 
-  if (const auto scale = h5::number_attribute(dataset.id(), ".", "scale_factor"))
-    source.scale = scale->front();
-  if (const auto offset = h5::number_attribute(dataset.id(), ".", "add_offset"))
-    source.offset = offset->front();
-  if (const auto missing = h5::number_attribute(dataset.id(), ".", "_FillValue"))
-    source.missing = missing->front();
-  if (source.scale != 1 || source.offset != 0)
-    digits_ = std::max(digits_, std::numeric_limits<double>::digits);
+  source.packing = Packing(dataset);
+  if (source.packing.scales()) digits_ = std::max(digits_, std::numeric_limits<double>::digits);
 }
 
 void TablePart::add_fields(Source& source) {
   const h5::Dataset& dataset = source.dataset;
   if (H5Tget_class(dataset.type()) != H5T_COMPOUND) return add_field(source, "", dataset.type());
 
-  const std::vector<std::string> names = field_names(dataset.type());
+  const std::vector<std::string> names = h5::field_names(dataset.type());
   if (layout_.datasets.size() > 1) dataset.fail("holds records, which cannot be one of several datasets");
   if (layout_.columns.empty())
     dataset.fail(fmt::format("holds records; name the fields to use in {}, from: {}", layout_.columns_key,
@@ -142,18 +130,84 @@ void TablePart::add_field(Source& source, const std::string& name, hid_t type) {
   source.fields.push_back(field);
 }
 
+void TablePart::read_names(const std::string& path) {
+  for (const std::string& dataset : layout_.datasets)
+    for (std::string& name : read_column_names(path, dataset)) {
+      std::ranges::replace(name, '\n', ' ');
+      stored_names_.push_back(name);
+    }
+  // The importer numbers the columns of a table without a header.
+  bool numbered = true;
+  for (GlobalId i = 0; i < std::ssize(stored_names_); ++i)
+    numbered = numbered && as_index(stored_names_[i]) == i;
+  if (numbered || std::ssize(stored_names_) != stored_columns() ||
+      std::set(stored_names_.begin(), stored_names_.end()).size() != stored_names_.size())
+    stored_names_.clear();
+}
+
 void TablePart::pick_columns() {
+  std::vector<Pick> all;
   for (std::size_t source = 0; source < sources_.size(); ++source)
-    for (GlobalId column = 0; column < sources_[source].width; ++column) picks_.push_back({source, column});
-  if (layout_.columns.empty()) return;
-  const std::vector<Pick> all = std::exchange(picks_, {});
-  for (const std::string& column : layout_.columns) {
-    const GlobalId index = as_index(column).value_or(std::ssize(all));
-    if (index >= std::ssize(all))
-      sources_.front().dataset.fail(
-          fmt::format("has columns 0 to {}, but {} names {}", all.size() - 1, layout_.columns_key, column));
-    picks_.push_back(all[index]);
+    for (GlobalId column = 0; column < sources_[source].width; ++column)
+      all.push_back({source, column, all.size()});
+  const h5::Dataset& dataset = sources_.front().dataset;
+  const auto named = [&](const std::string& name) { return std::ranges::find(stored_names_, name); };
+  if (!layout_.names.empty() && !stored_names_.empty()) {
+    layout_.columns.clear();
+    for (const std::string& name : layout_.names) {
+      if (named(name) == stored_names_.end())
+        dataset.fail(fmt::format("has no column {}, which {} has; its columns are {}", name,
+                                 layout_.names_origin, fmt::join(stored_names_, ", ")));
+      layout_.columns.push_back(std::to_string(named(name) - stored_names_.begin()));
+    }
   }
+  for (const std::string& column : layout_.columns) {
+    const GlobalId index = as_index(column).value_or(
+        named(column) == stored_names_.end() ? std::ssize(all) : named(column) - stored_names_.begin());
+    if (index < std::ssize(all)) {
+      picks_.push_back(all[index]);
+    } else if (layout_.columns_are_a_guess && layout_.columns.size() == all.size()) {
+      layout_.columns.clear();
+      break;
+    } else {
+      dataset.fail(
+          fmt::format("has columns 0 to {}{}, but {} names {}", all.size() - 1,
+                      stored_names_.empty() ? "" : fmt::format(" ({})", fmt::join(stored_names_, ", ")),
+                      layout_.columns_key, column));
+    }
+  }
+  if (layout_.columns.empty() || std::ranges::equal(picks_, all, {}, &Pick::position, &Pick::position)) {
+    layout_.columns.clear();
+    picks_ = all;
+  }
+}
+
+std::vector<std::string> TablePart::names() const {
+  std::vector<std::string> picked;
+  for (const Pick& pick : picks_)
+    if (!stored_names_.empty()) picked.push_back(stored_names_[pick.position]);
+  return picked;
+}
+
+std::vector<std::string> TablePart::picked_columns() const {
+  std::vector<std::string> fields;
+  for (const Field& field : sources_.front().fields)
+    if (!field.name.empty()) fields.push_back(field.name);
+  return fields.empty() ? layout_.columns : fields;
+}
+
+std::vector<double> TablePart::unwritten_row() const {
+  std::vector<double> fills;
+  for (const Source& source : sources_)
+    source.packing.unpack(
+        std::span(&fills.emplace_back(static_cast<double>(source.dataset.fill_value())), 1));
+  std::vector<double> row;
+  for (const Pick& pick : picks_) row.push_back(fills[pick.source]);
+  return row;
+}
+
+bool TablePart::has_own_fill_value() const {
+  return std::ranges::any_of(sources_, [](const Source& source) { return source.dataset.fill_value() != 0; });
 }
 
 GlobalId TablePart::stored_columns() const {
@@ -211,12 +265,7 @@ void TablePart::read_source(const Source& source, GlobalId first, GlobalId count
   start[source.row_axis] = first;
   extents[source.row_axis] = count;
   source.dataset.read(start, extents, type, values);
-
-  if (source.scale == 1 && source.offset == 0 && !source.missing) return;
-  for (T& value : std::span(values, count * source.width))
-    value = source.missing && value == static_cast<T>(*source.missing)
-                ? std::numeric_limits<T>::quiet_NaN()
-                : static_cast<T>(value * source.scale + source.offset);
+  source.packing.unpack(std::span(values, count * source.width));
 }
 
 template <class T>

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "miniapp/files/dataset.hpp"
+#include "miniapp/files/packing.hpp"
 #include "miniapp/files/table_layout.hpp"
 
 namespace miniclust::app {
@@ -26,6 +27,14 @@ class TablePart {
   [[nodiscard]] std::vector<std::string> files() const;
   /// For each column, the length of the box that a snapshot's header gives it, or 0.
   [[nodiscard]] std::vector<double> box() const;
+  /// The names of the picked columns, if the file has different names for all.
+  [[nodiscard]] std::vector<std::string> names() const;
+  /// The input.columns that pick the same columns: fields or numbers, or nothing for all.
+  [[nodiscard]] std::vector<std::string> picked_columns() const;
+  /// The row that HDF5 gives where none was written, once it is unpacked.
+  [[nodiscard]] std::vector<double> unwritten_row() const;
+  /// Whether the writer chose another fill value than 0.
+  [[nodiscard]] bool has_own_fill_value() const;
 
   /// T is float, double or long double; `values` is (count, columns()).
   template <class T>
@@ -44,20 +53,19 @@ class TablePart {
     int row_axis = 0;
     GlobalId rows = 0;
     GlobalId width = 0;  ///< Numbers in a row, as read.
-    /// The netCDF convention: stored * scale + offset, and `missing` for no value.
-    double scale = 1;
-    double offset = 0;
-    std::optional<double> missing{};
+    Packing packing{};
     std::vector<double> box{};  ///< Of a snapshot's coordinates, as its header gives it.
   };
   struct Pick {
     std::size_t source;
     GlobalId column;
+    std::size_t position;  ///< Among the columns of all sources.
   };
 
   void add_source(const std::string& path, const std::string& name);
   void add_fields(Source& source);
   void add_field(Source& source, const std::string& name, hid_t type);
+  void read_names(const std::string& path);
   void pick_columns();
   template <class T>
   void read_source(const Source& source, GlobalId first, GlobalId count, T* values) const;
@@ -65,8 +73,10 @@ class TablePart {
   TableLayout layout_;
   std::vector<Source> sources_;
   std::vector<Pick> picks_;
+  std::vector<std::string> stored_names_;  ///< One for each stored column, or none.
   int digits_ = 0;
-  /// If positive, the one mass that a snapshot's header gives in place of a dataset. The source only counts rows.
+  /// If positive, the one mass that a snapshot's header gives in place of a dataset. The source only counts
+  /// rows.
   double mass_ = 0;
 };
 

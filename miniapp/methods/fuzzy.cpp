@@ -1,10 +1,10 @@
 #include <algorithm>
 #include <cmath>
+#include <tuple>
 
 #include "core/fuzzy/dfcm.hpp"
 #include "core/fuzzy/fcm.hpp"
 #include "core/portable/errors.hpp"
-#include "core/portable/select.hpp"
 #include "miniapp/deck/common_keys.hpp"
 #include "miniapp/device/data.hpp"
 #include "miniapp/methods/method.hpp"
@@ -147,11 +147,27 @@ void put_scores(Job& job, const FuzzyScores& chosen, const std::vector<FuzzyScor
   job.result.set_attribute("objective", chosen.objective, "/model");
 }
 
+/// The weights, and the power of two that they were divided by because they lay too far from 1 for `Real`.
+template <class Real>
+std::pair<Vector<const Real>, double> load_scaled_weights(const Context& context, Job& job) {
+  if (!job.weight_table) return {{}, 1};
+  const std::vector<double> weights = read_weights(job);
+  const double largest = job.comm.max(weights.empty() ? 0 : std::ranges::max(weights));
+  const bool extreme = largest > 0 && std::abs(std::ilogb(largest)) > 40;
+  const double unit = extreme ? std::ldexp(1.0, std::ilogb(largest)) : 1;
+  std::vector<Real> scaled(weights.size());
+  std::ranges::transform(weights, scaled.begin(),
+                         [unit](double weight) { return static_cast<Real>(weight / unit); });
+  return {to_device(context.exec, "miniclust::read::weights", scaled), unit};
+}
+
 template <class Real>
 void run_in(Job& job) {
   const Context context = make_context(job);
   const Matrix<const Real> points = load_points<Real>(context, job);
-  const Vector<const Real> weights = convert<Real>(context.exec, load_weights(context, job));
+  Vector<const Real> weights;
+  double weight_unit = 1;
+  std::tie(weights, weight_unit) = load_scaled_weights<Real>(context, job);
   FuzzyClustering<Real> result;
   if (job.deck.is("method", "fcm")) {
     const FcmParams params = fcm_params(job);
@@ -161,7 +177,10 @@ void run_in(Job& job) {
     result = compute(context, job, [&] { return cluster_dfcm(context, points, weights, params); });
     result.candidates = {result.scores};
   }
-  put_assignment(context, job, points, result, convert<double>(context.exec, weights));
+  weights = {};
+  result.scores.objective *= weight_unit;
+  for (FuzzyScores& scores : result.candidates) scores.objective *= weight_unit;
+  put_assignment(context, job, points, result, load_weights(context, job));
   put_model(job, result.model);
   put_scores(job, result.scores, result.candidates);
 }
@@ -176,7 +195,8 @@ void predict_in(Job& job, const InputFile& stored) {
   const Context context = make_context(job);
   const Matrix<const Real> points = load_points<Real>(context, job);
   put_assignment(context, job, points,
-                 compute(context, job, [&] { return predict_fuzzy(context, model, points, false); }), load_weights(context, job));
+                 compute(context, job, [&] { return predict_fuzzy(context, model, points, false); }),
+                 load_weights(context, job));
 }
 
 void run(Job& job) { job.is_double() ? run_in<double>(job) : run_in<float>(job); }

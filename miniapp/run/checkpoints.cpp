@@ -9,6 +9,7 @@
 #include <filesystem>
 
 #include "core/portable/errors.hpp"
+#include "miniapp/files/checksum.hpp"
 #include "miniapp/files/output_file.hpp"
 #include "miniapp/files/staged_file.hpp"
 #include "miniapp/files/stored_file.hpp"
@@ -17,7 +18,8 @@
 namespace miniclust::app {
 namespace {
 
-std::atomic<bool> stop_requested = false;
+std::atomic<bool> got_sigterm = false;
+std::atomic<bool> got_sigusr1 = false;
 
 /// The keys that decide the saved state. Files are left out, because their contents are compared.
 std::string parameters_of(const Deck& deck) {
@@ -61,11 +63,25 @@ Snapshot read_snapshot(const Communicator& comm, const InputFile& file, GlobalId
   return snapshot;
 }
 
+/// Whether `snapshot` has anything on this rank that `earlier` has not.
+bool adds_to(const Snapshot& snapshot, const Snapshot& earlier) {
+  for (const auto& [name, values] : snapshot.shared) {
+    const auto found = earlier.shared.find(name);
+    if (found == earlier.shared.end() ||
+        !std::ranges::equal(std::as_bytes(std::span(values)), std::as_bytes(std::span(found->second))))
+      return true;
+  }
+  return std::ranges::any_of(snapshot.rows, [&](const auto& item) {
+    const auto found = earlier.rows.find(item.first);
+    return found == earlier.rows.end() || found->second.data != item.second.data;
+  });
+}
+
 }  // namespace
 
 void catch_stop_signals() {
-  for (const int signal : {SIGTERM, SIGUSR1})
-    std::signal(signal, [](int /*signal*/) { stop_requested = true; });
+  std::signal(SIGTERM, [](int /*signal*/) { got_sigterm = true; });
+  std::signal(SIGUSR1, [](int /*signal*/) { got_sigusr1 = true; });
 }
 
 void CheckpointingLog::enable(const Deck& deck, const std::string& path, bool resume) {
@@ -75,10 +91,13 @@ void CheckpointingLog::enable(const Deck& deck, const std::string& path, bool re
   walltime_ = deck.optional_real("walltime");
   offers_until_stop_ = deck.optional_integer<std::int64_t>("checkpoint.stop_after");
   const bool exists = comm_.any(comm_.rank() == 0 && std::filesystem::exists(path));
+  if (exists && !resume)
+    throw InputError(
+        path +
+        " is the checkpoint of an unfinished run; pass --resume to continue it, or remove it to start again");
   resuming_ = resume && exists;
   if (resuming_) check_parameters(deck);
   if (resume && !exists) note(fmt::format("there is no checkpoint {}: starting from the beginning", path));
-  if (!resume && exists) note(fmt::format("starting from the beginning; --resume would use {}", path));
 }
 
 void CheckpointingLog::check_parameters(const Deck& deck) const {
@@ -93,15 +112,13 @@ void CheckpointingLog::check_parameters(const Deck& deck) const {
     if (pair.first != pair.second && (!pair.first.empty() || deck.given(key)))
       throw InputError(
           fmt::format("{}: cannot resume, because the parameters differ: {} was {} and is now {}; "
-                      "run without --resume to start again",
+                      "remove it to start again",
                       path_, key, or_unset(pair.first), or_unset(pair.second)));
 }
 
 void CheckpointingLog::begin(GlobalId rows, std::uint64_t fingerprint) {
   if (path_.empty() || !fingerprint_.empty()) return;
-  std::uint64_t sum = 0;
-  for (const std::uint64_t part : comm_.all_gather(std::vector{fingerprint})) sum += part;
-  fingerprint_ = fmt::format("{:016x}", sum);
+  fingerprint_ = sum_as_text(comm_, fingerprint);
   last_save_ = last_offer_ = elapsed_seconds();
   if (!resuming_) return;
 
@@ -109,13 +126,13 @@ void CheckpointingLog::begin(GlobalId rows, std::uint64_t fingerprint) {
   if (file.text_attribute("fingerprint") != fingerprint_)
     throw InputError(path_ +
                      ": cannot resume, because the input data differ from those of the saved run; "
-                     "run without --resume to start again");
+                     "remove it to start again");
   restored_ = read_snapshot(comm_, file, rows);
   note("resuming from " + path_);
 }
 
 void CheckpointingLog::stop_if_signalled() const {
-  if (!unsaved_command_.empty() && comm_.any(stop_requested))
+  if (!unsaved_command_.empty() && comm_.any(got_sigterm || got_sigusr1))
     throw Stopped(fmt::format("stopped on a signal; {} has no checkpoints and wrote nothing, so run it again",
                               unsaved_command_));
 }
@@ -129,18 +146,21 @@ bool CheckpointingLog::checkpoint_due() {
   stop_if_signalled();
   if (path_.empty()) return false;
   const double now = elapsed_seconds();
-  longest_gap_ = std::max(longest_gap_, now - std::exchange(last_offer_, now));
+  const double gap = now - std::exchange(last_offer_, now);
+  // A resumed run first rebuilds what it had not saved, which it will not do again.
+  if (std::exchange(offered_, true) || !resuming_) longest_gap_ = std::max(longest_gap_, gap);
   Reason reason = Reason::none;
   if (interval_ && now - last_save_ >= *interval_) reason = Reason::interval;
   if (offers_until_stop_ && --*offers_until_stop_ <= 0) reason = Reason::stop_after;
   // Leaves room for the longest wait so far between two chances, and for saving.
   if (walltime_ && now + 1.5 * longest_gap_ >= 0.95 * *walltime_) reason = Reason::walltime;
-  if (stop_requested) reason = Reason::signal;
+  if (got_sigusr1) reason = Reason::warning_signal;
+  if (got_sigterm) reason = Reason::ending_signal;
   reason_ = static_cast<Reason>(comm_.max(static_cast<int>(reason)));
   return reason_ != Reason::none;
 }
 
-void CheckpointingLog::save_checkpoint(const Snapshot& snapshot) {
+void CheckpointingLog::write(const Snapshot& snapshot) {
   OutputFile contents;
   contents.set_attribute("parameters", parameters_);
   contents.set_attribute("fingerprint", fingerprint_);
@@ -156,9 +176,31 @@ void CheckpointingLog::save_checkpoint(const Snapshot& snapshot) {
   file.write([&](const std::string& path) { contents.write(comm_, path, "checkpoint"); });
   file.publish();
   saved_ = true;
-  last_save_ = elapsed_seconds();
-  if (reason_ <= Reason::interval) return note("saved " + path_);
-  const char* cause = reason_ == Reason::signal     ? "on a signal"
+}
+
+void CheckpointingLog::save_checkpoint(const Snapshot& snapshot) {
+  // A job that stopped for time without progress would be queued again for ever. One signal is heeded all the
+  // same.
+  const bool must_stop = reason_ == Reason::stop_after || reason_ == Reason::ending_signal ||
+                         (reason_ == Reason::warning_signal && !resuming_);
+  const Snapshot nothing;
+  const bool progress = comm_.any(adds_to(snapshot, restored_ ? *restored_ : nothing));
+  if (!progress) longest_gap_ = 0;
+  try {
+    if (progress || (must_stop && !saved_ && !resuming_)) {
+      write(snapshot);
+      last_save_ = elapsed_seconds();
+      if (reason_ <= Reason::interval) note("saved " + path_);
+    }
+  } catch (const OutputError& error) {
+    if (must_stop || reason_ == Reason::warning_signal) throw;
+    warn(concat(error.what(), "; the run goes on without this checkpoint"));
+    last_save_ = elapsed_seconds();
+    if (reason_ == Reason::walltime) walltime_.reset();
+    return;
+  }
+  if (!must_stop && (reason_ <= Reason::interval || !saved_)) return;
+  const char* cause = reason_ > Reason::walltime    ? "on a signal"
                       : reason_ == Reason::walltime ? "near the walltime"
                                                     : "at checkpoint.stop_after";
   throw Stopped(fmt::format("stopped {} and saved {}; run again with --resume", cause, path_));

@@ -25,7 +25,8 @@ class CheckpointingLog : public Log {
  public:
   explicit CheckpointingLog(Communicator comm) : Log(comm.rank() == 0), comm_(std::move(comm)) {}
 
-  /// Turns checkpoints on. With `resume`, refuses a stored one whose parameters are not the deck's.
+  /// Turns checkpoints on. It refuses a stored one unless it is to `resume` and the parameters are the
+  /// deck's.
   void enable(const Deck& deck, const std::string& path, bool resume);
   /// For a `command` that saves nothing: a signal then stops it at the next stage or iteration.
   void stop_without_saving(std::string command) { unsaved_command_ = std::move(command); }
@@ -43,10 +44,11 @@ class CheckpointingLog : public Log {
   }
 
  private:
-  enum class Reason : std::uint8_t { none, interval, stop_after, walltime, signal };
+  enum class Reason : std::uint8_t { none, interval, stop_after, walltime, warning_signal, ending_signal };
 
   void check_parameters(const Deck& deck) const;
   void stop_if_signalled() const;
+  void write(const Snapshot& snapshot);
 
   Communicator comm_;
   std::string path_;
@@ -57,7 +59,8 @@ class CheckpointingLog : public Log {
   std::optional<double> walltime_;
   std::optional<std::int64_t> offers_until_stop_;
   bool resuming_ = false;
-  bool saved_ = false;
+  bool saved_ = false;  ///< By this run.
+  bool offered_ = false;
   Reason reason_ = Reason::none;
   double last_save_ = 0;
   double last_offer_ = 0;

@@ -2,7 +2,11 @@
 
 // How this process was started, and where it stands on its node.
 
+#include <memory>
+#include <string>
+
 #include "core/parallel/communicator.hpp"
+#include "miniapp/files/temporary_file.hpp"
 
 namespace miniclust::app {
 
@@ -10,6 +14,17 @@ namespace miniclust::app {
 void check_launcher(const Communicator& world);
 /// False in all but the first of such stray processes, so that one of them reports it.
 bool is_first_launched();
+
+/// A Slurm step of several tasks that MPI has not joined may be a task farm, or a launch with the wrong MPI.
+/// They differ in the `output` files, so this throws InputError if another task of the step has claimed the
+/// same. The claim lasts as long as the result, which is null outside such a step.
+std::unique_ptr<TemporaryFile> claim_output(const Communicator& world, const std::string& output);
+
+/// Throws InputError if MPI is known to abort on a buffer in GPU memory.
+void check_gpu_aware_mpi();
+
+/// How many ranks of this host name the same `device`. Collective.
+int count_ranks_sharing(const Communicator& world, const std::string& device);
 
 struct NodePlace {
   int rank = 0;   ///< Among the ranks of this node.

@@ -9,9 +9,10 @@
 #include <limits>
 
 #include "core/portable/errors.hpp"
+#include "miniapp/files/column_names.hpp"
 #include "miniapp/files/fingerprint.hpp"
 #include "miniapp/files/snapshot.hpp"
-#include "miniapp/run/offset.hpp"
+#include "miniapp/run/precision.hpp"
 
 namespace miniclust::app {
 namespace {
@@ -28,11 +29,13 @@ GenerateParams generator_of(const Job& job) {
   return params;
 }
 
-/// A table of one value a point. A bare name, such as Masses, stands for that dataset of each particle type in use.
+/// A table of one value a point. A bare name, such as Masses, stands for that dataset of each particle type
+/// in use.
 Table open_column(Job& job, const std::string& key, const std::string& column_key) {
   TableLayout layout;
   layout.datasets = job.deck.texts(key);
-  if (const std::string name = layout.datasets.front(); layout.datasets.size() == 1 && name.find('/') == std::string::npos) {
+  if (const std::string name = layout.datasets.front();
+      layout.datasets.size() == 1 && name.find('/') == std::string::npos) {
     std::vector<std::string> typed;
     for (const auto& datasets : split_by_particle_type(job.deck.texts("input.dataset")))
       if (const auto group = particle_group(datasets.front())) typed.push_back(*group + "/" + name);
@@ -51,6 +54,22 @@ Table open_column(Job& job, const std::string& key, const std::string& column_ke
     job.deck.fail(key, fmt::format("needs one value for each of {} points, but {} is {} x {}", job.points,
                                    table.name(), table.rows(), table.columns()));
   return table;
+}
+
+void refuse_part_of_pandas_table(const Job& job, const Table& table) {
+  job.comm.share_input_errors([&] {
+    std::vector<std::string> blocks =
+        job.comm.rank() == 0 ? table.other_blocks() : std::vector<std::string>();
+    for (const Entry& entry : job.deck.entries())
+      for (const std::string& value : entry.values)
+        std::erase_if(blocks,
+                      [&](const std::string& block) { return absolute_name(block) == absolute_name(value); });
+    if (!blocks.empty())
+      throw InputError(
+          fmt::format("{} is only part of a pandas table, which has more numbers in {}; name those too, or "
+                      "convert the file with miniclust-import",
+                      table.name(), fmt::join(blocks, ", ")));
+  });
 }
 
 /// Calls `use(row, value)` for each of `rows` that was not skipped.
@@ -170,7 +189,7 @@ std::size_t read_as(Job& job, const std::function<void(std::size_t, std::span<co
 
 }  // namespace
 
-void open_points(Job& job, int known_dimensions) {
+void open_points(Job& job, const ModelColumns& model) {
   const Deck& deck = job.deck;
   if (deck.given("input.generate")) {
     job.generator = generator_of(job);
@@ -189,11 +208,25 @@ void open_points(Job& job, int known_dimensions) {
     deck.fail("input.columns", fmt::format("is {0}; write a list in brackets: [{0}]", layout.columns[0]));
   if (deck.has("input.transpose")) layout.transpose = deck.flag("input.transpose");
   layout.frame = deck.optional_integer<GlobalId>("input.frame");
+  const bool follows_model = layout.columns.empty() && model.count > 0;
+  if (follows_model) {
+    layout.columns = model.picked;
+    layout.columns_key = "the input.columns of " + model.origin;
+    layout.columns_are_a_guess = true;
+    layout.names = model.names;
+    layout.names_origin = model.origin;
+  }
   const Table& table = job.point_table.emplace(job.comm, deck.texts("input.file"), layout, *job.log);
+  if (follows_model && !table.picked_columns().empty()) {
+    job.deck.set("input.columns", value_as_yaml({"", table.picked_columns(), true, "", ""}));
+    job.log->note(fmt::format("taking the columns {}, to match {}", fmt::join(table.picked_columns(), ", "),
+                              model.origin));
+  }
+  refuse_part_of_pandas_table(job, table);
   job.points = table.rows();
   job.dimensions = table.columns();
   if (!layout.transpose && table.stored_columns() > std::max(suspicious_width, table.rows()) &&
-      table.columns() != known_dimensions && layout.datasets.size() <= 1)
+      table.columns() != model.count && layout.datasets.size() <= 1)
     throw InputError(
         fmt::format("{0} is {1} x {2}, wider than long; set input.transpose=true for {2} points, or "
                     "input.transpose=false for {1}",
@@ -216,16 +249,19 @@ void choose_box(Job& job, bool wraps) {
   const std::string limit = "only density, dbscan and pic with neighbours can wrap around it";
   if (wraps) {
     job.periodic = box;
-    job.log->note(given ? "input: " + text : "input: " + text + ", from the header's BoxSize; input.periodic=0 opens it");
+    job.log->note(given ? "input: " + text
+                        : "input: " + text + ", from the header's BoxSize; input.periodic=0 opens it");
   } else if (given) {
     deck.fail("input.periodic", "gives " + text + ", but " + limit);
   } else {
-    job.log->warn("the header's BoxSize gives " + text + ", but " + limit + ", so its faces will cut clusters");
+    job.log->warn("the header's BoxSize gives " + text + ", but " + limit +
+                  ", so its faces will cut clusters");
   }
 }
 
 void open_point_values(Job& job) {
-  for (const auto& [key, table] : {std::pair("input.weights", &job.weight_table), {"input.ids", &job.id_table}}) {
+  for (const auto& [key, table] :
+       {std::pair("input.weights", &job.weight_table), {"input.ids", &job.id_table}}) {
     if (!job.deck.given(key)) continue;
     if (job.generator) job.deck.fail(key, "names a dataset, but the points are generated");
     *table = open_column(job, key, "");
@@ -240,6 +276,7 @@ void open_truth(Job& job) {
 template <class Real>
 std::size_t read_points(Job& job, const std::function<void(std::size_t, std::span<const Real>)>& store) {
   const Table& table = *job.point_table;
+  table.check_ends(job.comm, *job.log);
   if (job.offset.empty()) job.offset = choose_offset(job, std::numeric_limits<Real>::digits);
   for (int column = 0; column < job.dimensions && job.comm.rank() == 0; ++column)
     job.fingerprint += fingerprint_term(-2 - column, std::bit_cast<std::uint64_t>(job.offset[column]));
@@ -277,7 +314,8 @@ std::vector<double> read_weights(Job& job) {
   std::vector<double> values;
   for_kept_rows(job, table, job.my_rows(), [&](GlobalId row, double value) {
     if (!std::isfinite(value) || value < 0)
-      throw InputError(fmt::format("{} is {}, but input.weights must be finite and not negative", table.name_row(row), value));
+      throw InputError(fmt::format("{} is {}, but input.weights must be finite and not negative",
+                                   table.name_row(row), value));
     job.fingerprint += fingerprint_term(row, ~std::bit_cast<std::uint64_t>(value));
     values.push_back(value);
   });
@@ -294,7 +332,8 @@ void put_ids(Job& job) {
     table.read_blocks<long double>(job.my_rows(), [&](GlobalId row, std::span<long double> block) {
       for (const long double id : block) {
         if (!(id >= -0x1p63L && id < 0x1p64L) || id != std::trunc(id))
-          throw InputError(fmt::format("{} is {}, but an id is a whole number of 64 bits", table.name_row(row), id));
+          throw InputError(
+              fmt::format("{} is {}, but an id is a whole number of 64 bits", table.name_row(row), id));
         ids->push_back(id < 0 ? -static_cast<std::uint64_t>(-id) : static_cast<std::uint64_t>(id));
         negative |= id < 0;
         huge |= id >= 0x1p63L;
@@ -303,8 +342,10 @@ void put_ids(Job& job) {
     });
   });
   huge = job.comm.any(huge);
-  if (huge && job.comm.any(negative)) job.deck.fail("input.ids", "has both negative values and values from 2^63");
-  job.result.put_array("/ids", {huge ? ElementType::uint64 : ElementType::int64, {ids, ids->data()}, ids->size(), 0, true});
+  if (huge && job.comm.any(negative))
+    job.deck.fail("input.ids", "has both negative values and values from 2^63");
+  job.result.put_array(
+      "/ids", {huge ? ElementType::uint64 : ElementType::int64, {ids, ids->data()}, ids->size(), 0, true});
 }
 
 }  // namespace miniclust::app

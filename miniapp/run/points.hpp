@@ -12,11 +12,19 @@
 
 namespace miniclust::app {
 
-/// Checks the deck's input and sets the job's size, without reading the values. `known_dimensions`
-/// is that of a stored model, or 0.
-void open_points(Job& job, int known_dimensions);
-/// Sets job.periodic, from input.periodic or a snapshot's header. If the method never `wraps`, it refuses the first
-/// and warns of the second.
+/// What a stored result says of the columns that it was made from.
+struct ModelColumns {
+  int count = 0;
+  std::vector<std::string> picked{};  ///< Its input.columns.
+  std::vector<std::string> names{};
+  std::string origin{};  ///< For messages.
+};
+
+/// Checks the deck's input and sets the job's size, without reading the values. Unless the deck picks
+/// columns, it takes those of `model`.
+void open_points(Job& job, const ModelColumns& model = {});
+/// Sets job.periodic, from input.periodic or a snapshot's header. If the method never `wraps`, it refuses the
+/// first and warns of the second.
 void choose_box(Job& job, bool wraps);
 /// Checks input.weights and input.ids against the job's size.
 void open_point_values(Job& job);

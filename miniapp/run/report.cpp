@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "miniapp/files/staged_file.hpp"
+#include "miniapp/files/output_path.hpp"
 
 namespace miniclust::app {
 

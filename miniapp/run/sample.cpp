@@ -5,7 +5,7 @@
 #include <limits>
 
 #include "miniapp/files/fingerprint.hpp"
-#include "miniapp/run/offset.hpp"
+#include "miniapp/run/precision.hpp"
 
 namespace miniclust::app {
 

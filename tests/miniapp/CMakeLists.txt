@@ -1,4 +1,5 @@
 miniclust_add_test(deck SOURCES test_deck.cpp LIBRARIES miniclust_host)
+miniclust_add_test(launch SOURCES test_launch.cpp RANKS 3 LIBRARIES miniclust_host)
 
 # The executable with test methods in place of the real ones.
 add_executable(miniclust_probe probe_methods.cpp)
@@ -6,9 +7,11 @@ target_link_libraries(miniclust_probe PRIVATE miniclust_main miniclust_commands 
 target_compile_options(miniclust_probe PRIVATE -O1)
 set_target_properties(miniclust_probe PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
-add_library(allocation_tool MODULE allocation_tool.cpp)
-set_target_properties(allocation_tool PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
-add_dependencies(miniclust_probe allocation_tool)
+foreach(library allocation_tool faulty_file_system)
+  add_library(${library} MODULE ${library}.cpp)
+  set_target_properties(${library} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  add_dependencies(miniclust_probe ${library})
+endforeach()
 
 # These run the commands as a user does, on files that they write with h5py.
 separate_arguments(python UNIX_COMMAND "${MINICLUST_PYTHON}")

@@ -22,7 +22,10 @@ CHECKPOINTED = {
 }
 FIXTURES = sorted((Path(__file__).parent / "fixtures").glob("v*"))
 METHODS = {
-    "sparse_grid": ["method=sparse_grid", "input.generate={points: 5000, dimensions: 3, clusters: 4, noise: 0.02}"],
+    "sparse_grid": [
+        "method=sparse_grid",
+        "input.generate={points: 5000, dimensions: 3, clusters: 4, noise: 0.02}",
+    ],
     "fcm": ["method=fcm", "fcm.clusters=[3, 5]", "input.generate={shape: smiley, points: 5000}"],
     "dfcm": ["method=dfcm", "input.generate={points: 5000}"],
     "pic": ["method=pic", "pic.clusters=4", "input.generate={points: 5000, noise: 0.3}"],
@@ -41,7 +44,9 @@ def test_generated_file_and_generated_run_agree() -> None:
     run("generate", *keys, ranks=3)
     run("run", *keys, "output.file=direct.h5", "output.report=direct.json")
     Path("run.yaml").write_text("input: {generate: {shape: moons}}")
-    run("run", "run.yaml", keys[0], "input.file=points.h5", "input.truth=/labels", "output.report=report.json")
+    run(
+        "run", "run.yaml", keys[0], "input.file=points.h5", "input.truth=/labels", "output.report=report.json"
+    )
     np.testing.assert_array_equal(read("labels"), read("labels", "direct.h5"))
     assert report()["ari"] == report("direct.json")["ari"] > 0.9
     names = {stage["name"] for stage in report()["stages"]}
@@ -176,7 +181,11 @@ def test_xdmf_names_arrays_of_the_result() -> None:
     write("in.h5", points=POINTS[:, :2] + 1e9)
     run("run", "input.file=in.h5", "output.file=a&b.h5", "output.xdmf=true", ranks=2)
     items = {item.text: item.get("Dimensions") for item in xml.parse("a&b.xdmf").iter("DataItem")}
-    assert items == {"a&b.h5:/coordinates": "300 3", **{f"a&b.h5:/{name}": "300" for name in ("density", "labels", "strength")}}
+    assert items.pop("a&b.h5:/xdmf/cells") == "300 1"
+    assert items == {
+        "a&b.h5:/coordinates": "300 3",
+        **{f"a&b.h5:/{name}": "300" for name in ("density", "labels", "strength")},
+    }
     np.testing.assert_array_equal(read("coordinates", "a&b.h5"), np.c_[POINTS[:, :2] + 1e9, np.zeros(300)])
 
 

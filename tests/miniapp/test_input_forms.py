@@ -91,7 +91,7 @@ GOOD: dict[str, tuple[Writer, list[str]]] = {
 BAD: dict[str, tuple[Writer, list[str], str]] = {
     "nan": (stored(with_row(217, np.nan)), [], "/points row 217"),
     "too large": (stored(with_row(17, 1e60)), [], "precision=double"),
-    "too small": (stored(POINTS * 1e-60), [], "precision=double"),
+    "too small": (stored(POINTS * 1e-60), ["precision=single"], "precision=double"),
     "no rows": (stored(POINTS[:0]), [], "no points"),
     "no columns": (stored(POINTS[:, :0]), [], "no coordinates"),
     "scalar": (stored(3.0), [], "not an array"),

@@ -40,12 +40,16 @@ def test_grid_points_are_stored_in_the_units_of_the_input() -> None:
     random = np.random.default_rng(2)
     points = np.c_[5000 + 3 * random.normal(size=2000), np.exp(1.5 * random.normal(size=2000))]
     write("points.h5", points=points)
-    assert "asinh" in run("run", "input.file=points.h5", "sparse_grid.level=4", "output.predictor=true", "precision=double")
+    assert "asinh" in run(
+        "run", "input.file=points.h5", "sparse_grid.level=4", "output.predictor=true", "precision=double"
+    )
     tips = read("model/index") / 2.0 ** read("model/level")
     hats = np.maximum(0, 1 - np.abs(2.0 ** read("model/level") * tips[:, None] - read("model/index")))
     write("tips.h5", points=read("model/points"))
     run("predict", "result.h5", "input.file=tips.h5")
-    np.testing.assert_allclose(read("density", "prediction.h5"), hats.prod(axis=2) @ read("model/alpha"), atol=1e-7)
+    np.testing.assert_allclose(
+        read("density", "prediction.h5"), hats.prod(axis=2) @ read("model/alpha"), atol=1e-7
+    )
 
 
 def test_a_threshold_above_the_peak_is_named() -> None:
@@ -100,7 +104,9 @@ def test_a_solve_or_a_refinement_resumes_to_the_same_bits(kernels: str, stops: t
 
 @pytest.mark.parametrize("threshold", ["auto", "0.5"])
 @pytest.mark.parametrize(("dimensions", "points"), [(3, 3000), (2, 20000), (10, 20000)])
-def test_the_memory_estimate_holds_for_an_automatic_grid(dimensions: int, points: int, threshold: str) -> None:
+def test_the_memory_estimate_holds_for_an_automatic_grid(
+    dimensions: int, points: int, threshold: str
+) -> None:
     data = f"input.generate={{dimensions: {dimensions}, points: {points}, clusters: 5}}"
     run("run", data, f"sparse_grid.threshold={threshold}", "output.report=report.json")
     if report()["backend"] in ("OpenMP", "Serial"):  # A GPU adds a fixed work space.

@@ -27,6 +27,7 @@ class Miniclust(CMakePackage, CudaPackage, ROCmPackage):
     depends_on("kokkos@4.6: cxxstd=20")
     depends_on("kokkos-kernels@4.6:")
     depends_on("kokkos+openmp", when="+openmp")
+    depends_on("kokkos+wrapper", when="+cuda %gcc")
     for arch in CudaPackage.cuda_arch_values:
         depends_on(f"kokkos+cuda cuda_arch={arch}", when=f"+cuda cuda_arch={arch}")
     for target in ROCmPackage.amdgpu_targets:
@@ -45,6 +46,8 @@ class Miniclust(CMakePackage, CudaPackage, ROCmPackage):
             self.define("MINICLUST_BUILD_TESTS", False),
             self.define("MINICLUST_PYTHON", self.spec["python"].command.path),
         ]
+        if self.spec.satisfies("^kokkos+wrapper"):
+            arguments.append(self.define("CMAKE_CXX_COMPILER", self["kokkos"].kokkos_cxx))
         if self.spec.satisfies("+rocm"):
             arguments.append(self.define("CMAKE_CXX_COMPILER", self.spec["hip"].hipcc))
         return arguments
