@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(miniclust VERSION 0.1.0 LANGUAGES C CXX DESCRIPTION "Performance-portable clustering mini-app")
 
 option(MINICLUST_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(MINICLUST_BUILD_PYTHON "Build the Python package's module, which needs nanobind" OFF)
 set(MINICLUST_BACKEND "" CACHE STRING "A back end that Kokkos must have: OPENMP, CUDA or HIP")
 
 set(CMAKE_CXX_STANDARD 20)
@@ -30,14 +31,12 @@ if(MINICLUST_BACKEND AND NOT MINICLUST_BACKEND IN_LIST Kokkos_DEVICES)
   message(FATAL_ERROR "MINICLUST_BACKEND is ${MINICLUST_BACKEND}, but ${Kokkos_DIR} has ${Kokkos_DEVICES}")
 endif()
 find_package(KokkosKernels REQUIRED)
-if(NOT DEFINED HDF5_PREFER_PARALLEL)
-  set(HDF5_PREFER_PARALLEL ON) # A serial HDF5 works too: the ranks then write in turn.
-endif()
-find_package(HDF5 REQUIRED COMPONENTS C)
 
 # GCC 12 reports its own AVX-512 headers under -Wmaybe-uninitialized.
 add_compile_options(-Wall -Wextra -fno-math-errno $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 include(cmake/floating_point.cmake)
+# Position-independent code is then inlined like any other.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-fno-semantic-interposition>)
 
 # Keeps targets that do not link Kokkos away from nvcc, also where its wrapper is the project's compiler.
 function(miniclust_host_only)
@@ -60,6 +59,15 @@ endif()
 
 add_subdirectory(core)
 miniclust_host_only(miniclust_base)
+add_subdirectory(python)
+if(SKBUILD) # pip needs only the module.
+  return()
+endif()
+
+if(NOT DEFINED HDF5_PREFER_PARALLEL)
+  set(HDF5_PREFER_PARALLEL ON) # A serial HDF5 works too: the ranks then write in turn.
+endif()
+find_package(HDF5 REQUIRED COMPONENTS C)
 add_subdirectory(miniapp)
 
 set(CMAKE_UNITY_BUILD OFF) # The sources of benchmarks and tests repeat their private names.

@@ -9,6 +9,8 @@ add_library(miniclust_core)
 add_library(miniclust::core ALIAS miniclust_core)
 target_link_libraries(miniclust_core PUBLIC miniclust::base Kokkos::kokkos PRIVATE Kokkos::kokkoskernels)
 target_precompile_headers(miniclust_core PRIVATE <Kokkos_Core.hpp>)
+# So that they link into a shared library, such as the Python module.
+set_target_properties(miniclust_base miniclust_core PROPERTIES POSITION_INDEPENDENT_CODE ON)
 
 add_subdirectory(portable)
 add_subdirectory(parallel)

@@ -29,6 +29,7 @@ configure_file(version.cpp.in version.cpp @ONLY)
 add_library(miniclust_methods STATIC device/data.cpp device/runtime.cpp methods/registry.cpp)
 target_link_libraries(miniclust_methods PUBLIC miniclust_host PRIVATE miniclust::core)
 target_precompile_headers(miniclust_methods REUSE_FROM miniclust_core)
+set_target_properties(miniclust_methods PROPERTIES POSITION_INDEPENDENT_CODE ON) # As that header was compiled.
 set_target_properties(miniclust_methods PROPERTIES UNITY_BUILD OFF) # Adapters name their hooks alike.
 add_subdirectory(methods)
 
@@ -57,8 +58,6 @@ target_compile_options(miniclust_commands PRIVATE $<$<CONFIG:Release>:-O0>)
 target_compile_options(miniclust_main PRIVATE $<$<CONFIG:Release>:-O0>)
 set_source_files_properties(files/checksum.cpp files/input_file.cpp files/table_part.cpp run/points.cpp
                             PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
-
-add_subdirectory(python)
 
 option(MINICLUST_BUILD_SIMULATION "Build miniclust-simulate if Geant4 is found" ON)
 if(MINICLUST_BUILD_SIMULATION)

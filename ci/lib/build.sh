@@ -27,26 +27,43 @@ provide_dependencies() {
   fi
 }
 
-# configure FOLDER [CMAKE_ARGUMENT...]. Later arguments win, and EXTRA_CXX_FLAGS is added to the compiler's flags.
-configure() {
-  local folder=$1 flags=${EXTRA_CXX_FLAGS:-} arguments=()
-  shift
+# Prints the CMake arguments for this machine, one a line. EXTRA_CXX_FLAGS is added to the compiler's flags.
+toolchain_arguments() {
+  local flags=${EXTRA_CXX_FLAGS:-} arguments=()
   if ! has_own_kokkos; then
     arguments+=("-DCMAKE_PREFIX_PATH=$KOKKOS_PREFIX/usr" -DMPI_EXECUTABLE_SUFFIX=.mpich
       "-DHDF5_C_COMPILER_EXECUTABLE=$(command -v h5pcc.mpich)")
     flags+=" $(native_simd_flags)"
   fi
-  if has ninja; then arguments+=(-G Ninja); fi
   if has ccache; then arguments+=(-DCMAKE_CXX_COMPILER_LAUNCHER=ccache); fi
+  printf '%s\n' "${arguments[@]}" "-DCMAKE_CXX_FLAGS=$flags"
+}
+
+# configure FOLDER [CMAKE_ARGUMENT...]. Later arguments win.
+configure() {
+  local folder=$1 arguments
+  shift
+  mapfile -t arguments < <(toolchain_arguments)
+  if has ninja; then arguments+=(-G Ninja); fi
   if [[ -x $PYTHON_ENV/bin/python ]]; then arguments+=("-DMINICLUST_PYTHON=$PYTHON_ENV/bin/python"); fi
   cmake -S . -B "$folder" --log-level=WARNING -DCMAKE_BUILD_TYPE=Release -DMINICLUST_BUILD_TESTS=ON \
     -DCMAKE_UNITY_BUILD=ON -DCMAKE_EXPORT_COMPILE_COMMANDS=ON "-DCPACK_PRE_BUILD_SCRIPTS=$PWD/ci/lib/bundle.cmake" \
-    "-DCMAKE_CXX_FLAGS=$flags" "${arguments[@]}" "$@"
+    "${arguments[@]}" "$@"
 }
 
-# build FOLDER [TARGET...], on JOBS cores: by default all, but no more than one for each 2 GB of memory.
-build() {
+# Prints JOBS: by default all cores, but no more than one for each 2 GB of memory.
+count_jobs() {
   local memory_jobs
   memory_jobs=$(awk '/MemTotal/ { print int($2 / 2000000) + 1 }' /proc/meminfo)
-  cmake --build "$1" -j "${JOBS:-$((memory_jobs < $(nproc) ? memory_jobs : $(nproc)))}" -- "${@:2}"
+  echo "${JOBS:-$((memory_jobs < $(nproc) ? memory_jobs : $(nproc)))}"
+}
+
+# build FOLDER [TARGET...]
+build() { cmake --build "$1" -j "$(count_jobs)" -- "${@:2}"; }
+
+# Makes pip build the package as configure and build would, in the folder build-pip of its sources.
+export_pip_toolchain() {
+  SKBUILD_CMAKE_ARGS=$(toolchain_arguments | paste -sd ';')
+  CMAKE_BUILD_PARALLEL_LEVEL=$(count_jobs)
+  export SKBUILD_CMAKE_ARGS CMAKE_BUILD_PARALLEL_LEVEL SKBUILD_BUILD_DIR=build-pip
 }

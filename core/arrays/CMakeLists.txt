@@ -1,1 +1,1 @@
-target_sources(miniclust_core PRIVATE cluster.cpp)
+target_sources(miniclust_core PRIVATE call.cpp cluster.cpp model.cpp neighbors.cpp stream.cpp)

@@ -1,130 +1,239 @@
 #include "core/arrays/cluster.hpp"
 
-#include <cstdlib>
-#include <mutex>
+#include <unistd.h>
 
+#include <cmath>
+#include <concepts>
+#include <limits>
+
+#include "core/arrays/call.hpp"
+#include "core/arrays/model.hpp"
+#include "core/arrays/stream.hpp"
 #include "core/dbscan/clustering.hpp"
-#include "core/density/clustering.hpp"
-#include "core/fuzzy/dfcm.hpp"
+#include "core/metrics/catalogue.hpp"
+#include "core/numerics/weights.hpp"
+#include "core/parallel/halo.hpp"
 #include "core/pic/clustering.hpp"
 #include "core/portable/errors.hpp"
+#include "core/portable/parameter.hpp"
 #include "core/portable/select.hpp"
-#include "core/sparse_grid/clustering.hpp"
 
 namespace miniclust {
+namespace arrays {
 namespace {
 
-std::mutex one_call_at_a_time;
+template <class Real>
+struct Input {
+  Matrix<const Real> points;  ///< Less `offset`.
+  Vector<const double> weights;
+  std::vector<double> offset{};
+  std::vector<double> periods{};
+  bool catalogue = false;
+};
 
-Context start_context(const CallOptions& options) {
-  if (Kokkos::is_finalized()) throw std::logic_error("miniclust was called after Kokkos::finalize");
-  if (!Kokkos::is_initialized()) {
-    Kokkos::initialize(Kokkos::InitializationSettings().set_disable_warnings(true));
-    std::atexit([] {
-      if (Kokkos::is_initialized()) Kokkos::finalize();
-    });
-  }
-  return Context(options.comm != nullptr ? *options.comm : Communicator::without_mpi(), ExecSpace(),
-                 options.observer);
+template <class Params>
+std::vector<double> box_of(const Params& params, int columns) {
+  if constexpr (requires { params.periodic; }) return periods_of(params.periodic, columns);
+  return {};
 }
 
-/// The array in row-major order, in the memory where it lies. It is copied only if it is not in that order.
-template <class Space, class Real>
-Kokkos::View<const Real**, Kokkos::LayoutRight, typename Space::memory_space> in_row_order(
-    const Space& space, const ArrayRef<Real>& array) {
-  using Rows = Kokkos::View<Real**, Kokkos::LayoutRight, typename Space::memory_space>;
-  const auto columns = static_cast<std::int64_t>(array.columns);
-  if (array.row_stride == columns && (columns == 1 || array.column_stride == 1))
-    return typename Rows::const_type(array.data, array.rows, array.columns);
-  const Rows rows(Kokkos::view_alloc(space, Kokkos::WithoutInitializing, "miniclust::arrays::rows"),
-                  array.rows, array.columns);
-  Kokkos::parallel_for(
-      "miniclust::arrays::reorder",
-      Kokkos::RangePolicy<Space, Kokkos::IndexType<std::int64_t>>(space, 0, array.rows),
-      KOKKOS_LAMBDA(std::int64_t i) {
-        for (std::int64_t j = 0; j < columns; ++j)
-          rows(i, j) = array.data[i * array.row_stride + j * array.column_stride];
-      });
-  space.fence("miniclust::arrays::reorder");
-  return rows;
-}
+bool depends_on_origin(const DensityParams& params) { return params.metric == Metric::cosine; }
+bool depends_on_origin(const SparseGridParams& params) { return params.scaling == ScalingMode::none; }
+bool depends_on_origin(const PicParams& params) { return params.affinity == PicAffinity::cosine; }
+bool depends_on_origin(const DbscanParams& /*params*/) { return false; }
+bool depends_on_origin(const FuzzyParams& /*params*/) { return false; }
 
 template <class Real>
-Matrix<const Real> as_matrix(const Context& context, const ArrayRef<Real>& array) {
-  const auto columns = static_cast<GlobalId>(array.columns);
-  const GlobalId most = context.comm.max(columns);
-  context.comm.share_input_errors([&] {
-    if (columns == 0) throw InputError("the points have no columns");
-    if (columns != most)
-      throw InputError(concat("one rank's array has ", columns, " columns, but another's has ", most));
-    if (array.data == nullptr && array.rows > 0) throw InputError("an array has rows, but its data is null");
-  });
-  if (array.on_device) return in_row_order(context.exec, array);
-  return Kokkos::create_mirror_view_and_copy(MemorySpace(),
-                                             in_row_order(Kokkos::DefaultHostExecutionSpace(), array));
+NamedArrays describe(const Context& context, const Input<Real>& input, const Vector<const Label>& labels,
+                     Label clusters, const Vector<const double>& density = {}) {
+  if (!input.catalogue) return {};
+  const Communicator& comm = context.comm;
+  const Catalogue mine =
+      make_catalogue(context, input.points, labels, clusters, {input.weights, density, input.periods});
+  NamedArrays all;
+  all["size"] = cast_all(comm.all_gather(mine.size));
+  all["weight"] = comm.all_gather(mine.weight);
+  if (input.points.extent(1) == 0) return all;
+  all["radius"] = comm.all_gather(mine.radius);
+  all["center"] = add_offset(comm.all_gather(mine.center), input.offset);
+  all["low"] = add_offset(comm.all_gather(mine.low), input.offset);
+  all["high"] = add_offset(comm.all_gather(mine.high), input.offset);
+  if (!comm.any(density.size() > 0)) return all;
+  all["peak_position"] = add_offset(comm.all_gather(mine.peak_position), input.offset);
+  all["peak_density"] = comm.all_gather(mine.peak_density);
+  return all;
 }
 
 template <class Real>
-Clustering<Real> on_host(const ExecSpace& exec, const SparseGridResult<Real>& result) {
-  return {to_host(exec, result.labels), result.clusters, result.converged, to_host(exec, result.density), {}, {}, {}, to_host(exec, result.strengths)};
+void refuse_unused_weights(const Context& context, const Input<Real>& input) {
+  if (!input.catalogue && context.comm.any(input.weights.size() > 0))
+    throw InputError("dbscan and pic take weights only for a catalogue");
 }
+
+/// A host grants a grid's many small allocations until it ends the process, so the size is checked first.
 template <class Real>
-Clustering<Real> on_host(const ExecSpace& exec, const DensityResult<Real>& result) {
-  const std::vector<double> density = to_host(exec, result.density);
-  return {to_host(exec, result.labels), result.clusters, true, {density.begin(), density.end()}, {}, {}, {},
-          to_host(exec, result.strengths)};
-}
-template <class Real>
-Clustering<Real> on_host(const ExecSpace& exec, const FuzzyClustering<Real>& result) {
-  return {to_host(exec, result.labels), result.model.clusters(),          result.scores.converged, {},
-          result.model.centers,         to_host(exec, result.memberships)};
-}
-template <class Real>
-Clustering<Real> on_host(const ExecSpace& exec, const PicResult<Real>& result) {
-  return {to_host(exec, result.labels),   result.clusters, result.converged, {}, {}, {},
-          to_host(exec, result.embedding)};
+void check_grid_size(const Context& context, const Matrix<const Real>& points,
+                     const SparseGridParams& params) {
+  const GlobalId rows = context.comm.sum(static_cast<GlobalId>(points.extent(0)));
+  check_params(params, rows, points.extent_int(1));
+  const double needed =
+      estimate_memory(params, rows, points.extent_int(1), sizeof(Real), context.comm.size()).grid_bytes;
+  const double held = context.comm.min(static_cast<double>(sysconf(_SC_PHYS_PAGES)) *
+                                       static_cast<double>(sysconf(_SC_PAGESIZE)));
+  if (needed > held)
+    throw InputError(concat("the grid needs ", needed / 1e9, " GB, but the machine has ", held / 1e9,
+                            "; lower sparse_grid.level"));
 }
 
 template <class Real>
-Clustering<Real> on_host(const ExecSpace& exec, const DbscanResult& result) {
-  return {.labels = to_host(exec, result.labels), .clusters = result.clusters, .core = to_host(exec, result.core)};
+Clustering<Real> run(const Context& context, const Input<Real>& input, const DensityParams& params) {
+  const DensityResult<Real> result = cluster_density(context, input.points, params, input.weights);
+  Clustering<Real> host = on_host(context, result, input.offset);
+  host.catalogue = describe(context, input, result.labels, result.clusters, result.density);
+  return host;
+}
+
+template <class Real>
+Clustering<Real> run(const Context& context, const Input<Real>& input, const DbscanParams& params) {
+  refuse_unused_weights(context, input);
+  const DbscanResult result = cluster_dbscan(context, input.points, params);
+  Clustering<Real> host{.labels = to_host(context.exec, result.labels), .clusters = result.clusters};
+  host.core = to_host(context.exec, result.core);
+  host.catalogue = describe(context, input, result.labels, result.clusters);
+  host.figures["radius"] = result.radius;
+  return host;
+}
+
+template <class Real>
+Clustering<Real> run(const Context& context, const Input<Real>& input, const SparseGridParams& params) {
+  check_grid_size(context, input.points, params);
+  const SparseGridResult<Real> result = cluster_sparse_grid(context, input.points, params, input.weights);
+  Clustering<Real> host = on_host(context, result, input.offset);
+  host.catalogue =
+      describe(context, input, result.labels, result.clusters, convert<double>(context.exec, result.density));
+  return host;
+}
+
+/// A power of two to divide weights by, if they lie too far from 1 for single precision.
+double weight_unit(const Context& context, const Vector<const double>& weights) {
+  const double largest = check_weights(context, weights, weights.size());
+  return largest > 0 && std::abs(std::ilogb(largest)) > 40 ? std::ldexp(1.0, std::ilogb(largest)) : 1;
+}
+
+template <class Real>
+Vector<const Real> in_unit(const ExecSpace& exec, const Vector<const double>& weights, double unit) {
+  return tabulate<Real>(
+      exec, "miniclust::arrays::weights", weights.size(),
+      KOKKOS_LAMBDA(std::int64_t i) { return weights(i) / unit; });
+}
+
+template <class Real>
+Clustering<Real> fit_centers(const Context& context, const Input<Real>& input,
+                             const Vector<const Real>& weights, FcmParams params) {
+  params.initial_centers = add_offset(params.initial_centers, input.offset, -1);
+  return on_host(context, cluster_fcm(context, input.points, weights, params), input.offset);
+}
+
+template <class Real>
+Clustering<Real> fit_centers(const Context& context, const Input<Real>& input,
+                             const Vector<const Real>& weights, const DfcmParams& params) {
+  return start_stream(context, input.points, weights, params, input.offset);
+}
+
+template <class Real, std::derived_from<FuzzyParams> Params>
+Clustering<Real> run(const Context& context, const Input<Real>& input, const Params& params) {
+  const double unit = weight_unit(context, input.weights);
+  Clustering<Real> host =
+      fit_centers(context, input, in_unit<Real>(context.exec, input.weights, unit), params);
+  host.figures["objective"] *= unit;
+  host.model["weight_unit"].push_back(unit);
+  if (input.catalogue)
+    host.catalogue = describe(
+        context, input, to_device(context.exec, "miniclust::arrays::labels", host.labels), host.clusters);
+  return host;
+}
+
+template <class Real>
+Clustering<Real> finish_pic(const Context& context, const Input<Real>& input, const PicResult<Real>& result) {
+  Clustering<Real> host{.labels = to_host(context.exec, result.labels),
+                        .clusters = result.clusters,
+                        .converged = result.converged};
+  host.embedding = to_host(context.exec, result.embedding);
+  host.catalogue = describe(context, input, result.labels, result.clusters);
+  host.figures["iterations"] = result.products;
+  host.figures["embedding_width"] = context.comm.max(result.embedding.extent_int(1));
+  return host;
+}
+
+template <class Real>
+Clustering<Real> run(const Context& context, const Input<Real>& input, const PicParams& params) {
+  refuse_unused_weights(context, input);
+  if (!input.periods.empty() && params.affinity != PicAffinity::knn)
+    throw InputError("input.periodic goes only with pic.affinity=knn");
+  return finish_pic(context, input, cluster_pic(context, input.points, params));
 }
 
 }  // namespace
+}  // namespace arrays
 
 template <class Real, class Params>
-Clustering<Real> cluster(const ArrayRef<Real>& points, const Params& params, const CallOptions& options,
-                         const ArrayRef<Real>& weights) {
-  const std::scoped_lock lock(one_call_at_a_time);
-  const Context context = start_context(options);
-  const Matrix<const Real> rows = as_matrix(context, points);
-  const Matrix<const Real> column = as_matrix(context, weights);
-  if (weights.columns != 1)
-    throw InputError(concat("the weights have ", weights.columns, " columns; use one"));
-  if ((std::is_same_v<Params, DbscanParams> || std::is_same_v<Params, PicParams>) && context.comm.any(weights.rows > 0))
-    throw InputError("dbscan and pic take no weights");
-  if constexpr (std::is_same_v<Params, DensityParams>)
-    return on_host(context.exec, cluster_density(context, rows, params, convert<double>(context.exec, flat(column))));
-  else if constexpr (std::is_same_v<Params, DbscanParams>)
-    return on_host<Real>(context.exec, cluster_dbscan(context, rows, params));
-  else if constexpr (std::is_same_v<Params, SparseGridParams>)
-    return on_host(context.exec, cluster_sparse_grid(context, rows, params, convert<double>(context.exec, flat(column))));
-  else if constexpr (std::is_same_v<Params, FcmParams>)
-    return on_host(context.exec, cluster_fcm(context, rows, flat(column), params));
-  else if constexpr (std::is_same_v<Params, DfcmParams>)
-    return on_host(context.exec, cluster_dfcm(context, rows, flat(column), params));
-  else
-    return on_host(context.exec, cluster_pic(context, rows, params));
+Clustering<Real> cluster_in(const AnyArray& points, const Params& params, const CallOptions& options,
+                            const AnyArray& weights) {
+  check_ranges(params);
+  const arrays::Call call(options);
+  const Context& context = call.context;
+  const int columns = arrays::count_columns(context, points);
+  arrays::Input<Real> input;
+  input.catalogue = options.catalogue;
+  input.periods = arrays::box_of(params, columns);
+  std::vector<bool> free(columns, !arrays::depends_on_origin(params));
+  for (std::size_t j = 0; j < input.periods.size(); ++j) free[j] = free[j] && input.periods[j] == 0;
+  input.offset = arrays::find_offset(context, points, std::numeric_limits<Real>::digits, free);
+  input.points = arrays::load_rows<Real>(context, points, input.offset);
+  input.weights = arrays::load_weights(context, weights, input.points.extent(0));
+  return arrays::run(context, input, params);
 }
 
-#define MINICLUST_METHOD(Params)                                    \
-  template decltype(cluster<float, Params>) cluster<float, Params>; \
-  template decltype(cluster<double, Params>) cluster<double, Params>
+#define MINICLUST_METHOD(Params)                                          \
+  template decltype(cluster_in<float, Params>) cluster_in<float, Params>; \
+  template decltype(cluster_in<double, Params>) cluster_in<double, Params>
 MINICLUST_METHOD(DensityParams);
 MINICLUST_METHOD(DbscanParams);
 MINICLUST_METHOD(SparseGridParams);
 MINICLUST_METHOD(FcmParams);
 MINICLUST_METHOD(DfcmParams);
 MINICLUST_METHOD(PicParams);
+
+template <class Real>
+Clustering<Real> cluster_graph(const GraphRef& graph, const PicParams& params, const CallOptions& options,
+                               const AnyArray& weights) {
+  if (params.affinity != PicAffinity::knn || params.subsample < 1 || !params.periodic.empty())
+    throw InputError("pic.affinity, pic.subsample and input.periodic need points, but the input is a graph");
+  const arrays::Call call(options);
+  const Context& context = call.context;
+  const ExecSpace& exec = context.exec;
+  const std::vector<GlobalId> starts = context.comm.offsets(static_cast<GlobalId>(graph.rows));
+  if (starts.back() == 0) throw InputError("the graph has no vertices");
+  const arrays::Input<Real> input{Matrix<const Real>(static_cast<const Real*>(nullptr), graph.rows, 0),
+                                  arrays::load_weights(context, weights, graph.rows),
+                                  {},
+                                  {},
+                                  options.catalogue};
+  arrays::refuse_unused_weights(context, input);
+  const auto edges = make_matrix<GlobalId>(exec, "miniclust::arrays::edges", graph.count, 2);
+  const auto affinities =
+      make_vector<double>(exec, "miniclust::arrays::affinities", graph.weights != nullptr ? graph.count : 0);
+  copy_to_device(exec, graph.edges, edges);
+  copy_to_device(exec, graph.weights, affinities);
+
+  PicResult<Real> result = cluster_pic<Real>(context, EdgeList{edges, affinities, starts.back()}, params);
+  const auto mine =
+      make_sequence(exec, "miniclust::arrays::vertices", graph.rows, starts[context.comm.rank()]);
+  result.labels = fetch_rows(context, result.labels, mine);
+  result.embedding = fetch_rows(context, result.embedding, mine);
+  return arrays::finish_pic(context, input, result);
+}
+
+MINICLUST_INSTANTIATE(cluster_graph);
 
 }  // namespace miniclust

@@ -26,7 +26,7 @@ void refuse_non_finite(const Context& context, const Matrix<const Real>& points)
       Kokkos::Min<GlobalId>(first));
   first = context.comm.min(first);
   if (first != none)
-    throw InputError(concat("row ", first / width, ", column ", first % width, " is not a finite number"));
+    throw InputError(concat("row ", first / width, ", column ", first % width, " is not a finite number, but NaN or inf"));
 }
 
 /// Each column's least value within `window`, and then its greatest one, negated. Without a window it takes all

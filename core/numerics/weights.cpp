@@ -73,7 +73,7 @@ double check_weights(const Context& context, const Vector<const Real>& weights, 
   if (bad_row != none)
     throw InputError(concat("the weight of row ", bad_row, " is negative or not finite; use 0 or more"));
   largest = comm.max(largest);
-  if (largest <= 0) throw InputError("every weight is 0");
+  if (largest <= 0) throw InputError("every weight is 0; one must be above zero");
   return largest;
 }
 

@@ -29,7 +29,7 @@ Examples:
   mpiexec -n 4 miniclust run best.yaml walltime=2:00:00 --resume
 
 key=value overrides the deck, and the value is YAML. --kokkos-... options go to Kokkos.
-miniclust-import converts tables to HDF5, and miniclust-plot draws results.
+miniclust-import converts tables to HDF5, miniclust-export adds labels to them, and miniclust-plot draws results.
 Exit status: 0 done, 2 bad input, 75 stopped by a signal or the walltime, 1 any other failure.)";
 }
 

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <limits>
 #include <sstream>
+#include <numeric>
 
 #include "core/portable/errors.hpp"
 #include "miniapp/commands/outputs.hpp"
@@ -216,6 +217,8 @@ void execute(const Request& request, const Communicator& world) {
 
   describe_run(job, device, total_bytes(job, needs));
   run_command(request.command, job, stored);
+  const std::vector<std::uint64_t> checksums = world.all_gather(std::vector{job.input_checksum});
+  job.result.set_attribute("input_checksum", std::reduce(checksums.begin(), checksums.end()));
   outputs.write(job);
 }
 

@@ -152,10 +152,7 @@ void sample_points(Job& job) {
     const Context context = make_context(job);
     sample.add(job.my_rows().first, to_host(context.exec, generate<double>(context, *job.generator).points));
   } else {
-    job.comm.share_input_errors([&] {
-      job.point_table->read_blocks<double>(
-          job.my_rows(), [&](GlobalId first, std::span<double> rows) { sample.add(first, rows); });
-    });
+    job.comm.share_input_errors([&] { sample.add_table(job); });
   }
   sample.put(job);
 }

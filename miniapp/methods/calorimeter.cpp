@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <bit>
 
 #include "core/calorimeter/reconstruction.hpp"
 #include "core/calorimeter/scoring.hpp"
@@ -45,7 +46,18 @@ void put_frame(Job& job, const Geometry& geometry, const HitUnits& units) {
   job.result.set_attribute("front_face_z_cm", geometry.front_face_z);
   job.result.set_attribute("vertex_cm", std::vector(geometry.vertex.begin(), geometry.vertex.end()));
   job.result.set_attribute("input_unit_cm", units.x);
+  job.result.set_attribute("input_y_unit_cm", units.y);
   job.result.set_attribute("input_unit_mev", units.energy);
+}
+
+/// Simple enough for check_hits of the Python commands to repeat. `first` is the number of the first hit.
+std::uint64_t checksum_of_hits(const Hits& hits, std::uint64_t first) {
+  const auto bits = [](float value) { return std::uint64_t{std::bit_cast<std::uint32_t>(value)}; };
+  std::uint64_t sum = 0;
+  for (std::size_t i = 0; i < hits.x.size(); ++i)
+    sum += (2 * (first + i) + 1) *
+           (bits(hits.x[i]) + 3 * bits(hits.y[i]) + (bits(hits.energy[i]) << 32U) + hits.layer[i]);
+  return sum;
 }
 
 void put_calibration(Job& job, const Calibration& calibration) {
@@ -140,7 +152,8 @@ void run_in(Job& job) {
     const Stage stage(context, "calibrate");
     const InputFile file(job.comm, job.deck.text("calorimeter.calibration"));
     const CalibrationEvents known = read_calibration(job.deck, file, geometry);
-    calibration = with_file_in_errors(file, [&] { return calibrate(known.hits, known.truth, known.geometry, params); });
+    calibration =
+        with_file_in_errors(file, [&] { return calibrate(known.hits, known.truth, known.geometry, params); });
     job.fingerprint += file.fingerprint();
     put_calibration(job, *calibration);
   }
@@ -149,8 +162,9 @@ void run_in(Job& job) {
     const Stage stage(context, "read");
     const std::vector<std::int64_t> offsets = read_event_offsets(job.input());
     job.report.set("events", offsets.size() - 1);
-    Hits hits =
-        read_hits(job.input(), offsets, share_of_events(offsets, job.comm.rank(), job.comm.size()), units);
+    const RowRange mine = share_of_events(offsets, job.comm.rank(), job.comm.size());
+    Hits hits = read_hits(job.input(), offsets, mine, units);
+    job.input_checksum = checksum_of_hits(hits, offsets[mine.first]);
     if (calibration) warn_of_missing_layers(job, hits, geometry);
     events = make_events<Real>(context, std::move(hits), geometry);
   }

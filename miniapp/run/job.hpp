@@ -69,6 +69,7 @@ struct Job {
   bool may_shift = true;
   std::vector<LocalId> skipped;  ///< This rank's bad rows, rising.
   std::uint64_t fingerprint = 0;
+  std::uint64_t input_checksum = 0;  ///< This rank's part, of the points or hits alone.
   double compute_seconds = 0;
 
  private:

@@ -172,6 +172,7 @@ std::size_t read_as(Job& job, const std::function<void(std::size_t, std::span<co
   std::size_t place = 0;
   job.comm.share_input_errors([&] {
     job.point_table->read_blocks<Stored>(job.my_rows(), [&](GlobalId first, std::span<Stored> block) {
+      job.input_checksum += checksum_of(block, first * job.dimensions);
       for (std::size_t start = 0; shifts && start < block.size(); start += width)
         for (std::size_t column = 0; column < width; ++column) block[start + column] -= offset[column];
       narrow.assign(block.begin(), block.end());

@@ -49,6 +49,18 @@ void Sample::add(GlobalId first, std::span<const double> rows) {
   }
 }
 
+void Sample::add_table(Job& job) {
+  const auto take = [&]<class Stored>(GlobalId first, std::span<Stored> block) {
+    job.input_checksum += checksum_of(block, first * job.dimensions);
+    add(first, std::vector<double>(block.begin(), block.end()));
+  };
+  // Wide numbers are read as a run reads them, so that the checksums agree.
+  if (job.point_table->digits() > std::numeric_limits<double>::digits)
+    job.point_table->read_blocks<long double>(job.my_rows(), take);
+  else
+    job.point_table->read_blocks<double>(job.my_rows(), take);
+}
+
 void Sample::put(Job& job) {
   job.result.set_attribute("input_rows", job.points);
   job.result.put_rows("/rows", std::move(rows_));

@@ -20,6 +20,8 @@ class Sample {
 
   /// Offers this rank's rows from `first` on, in order.
   void add(GlobalId first, std::span<const double> rows);
+  /// Adds this rank's rows of the job's table, and their checksum to the job's.
+  void add_table(Job& job);
   /// Adds /points and their /rows to the result.
   void put(Job& job);
 

@@ -24,3 +24,12 @@ foreach(script IN LISTS scripts)
   set_tests_properties(${name} PROPERTIES TIMEOUT 1800
                        ENVIRONMENT "MINICLUST_BUILD=${PROJECT_BINARY_DIR};MINICLUST_MPIEXEC=${launcher}")
 endforeach()
+
+# The Python package's estimators, under the interpreter that its module is built for.
+if(MINICLUST_BUILD_PYTHON)
+  find_package(Python REQUIRED COMPONENTS Interpreter)
+  add_test(NAME python_package
+           COMMAND ${Python_EXECUTABLE} -B -m pytest -q -rs -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/python)
+  set(environment MINICLUST_BUILD=${PROJECT_BINARY_DIR} MINICLUST_MPIEXEC=${launcher} OMP_WAIT_POLICY=passive)
+  set_tests_properties(python_package PROPERTIES TIMEOUT 1800 ENVIRONMENT "${environment}")
+endif()

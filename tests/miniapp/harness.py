@@ -18,7 +18,7 @@ MINICLUST = BUILD / "bin/miniclust"
 PROBE = BUILD / "tests/miniclust_probe"  # Its one method, echo, writes back the points that it was given.
 MPIEXEC = shlex.split(os.environ.get("MINICLUST_MPIEXEC", "mpiexec -n"))
 ENVIRONMENT = os.environ | {"OMP_NUM_THREADS": "1", "KOKKOS_DISABLE_WARNINGS": "1"}
-sys.path.insert(0, str(SOURCE / "miniapp/python"))
+sys.path.insert(0, str(BUILD / "python"))
 
 
 def command(*arguments: object, ranks: int = 1, program: Path = MINICLUST) -> list[str]:

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from events import CALORIMETER, MAGNIFICATIONS, MIP, SAMPLE, Hits, load, owners, places
 from harness import read, refusal, report, run
-from miniclust_tools.plot_mass import background
+from miniclust.commands.plot_mass import background
 
 PI0 = SAMPLE / "pi0.h5"
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from harness import BUILD, read, reference_data, refusal, run, write
-from miniclust_tools.import_command import main
+from miniclust.commands.import_command import main
 
 VALUES = np.array([[1.5, 3750], [-2.25, 12800.5], [0.125, 3], [4, 0.5]])
 CSV = "x,y,kind\n1.5,3750,a\n-2.25,12800.5,noise\n0.125,3,a\n4,0.5,a\n"

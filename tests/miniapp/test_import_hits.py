@@ -14,7 +14,7 @@ import pytest
 import uproot
 from events import CALORIMETER, GEOMETRY, SAMPLE, load
 from harness import read, run
-from miniclust_tools.import_command import main
+from miniclust.commands.import_command import main
 
 PI0 = SAMPLE / "pi0.h5"
 HITS = load("pi0")

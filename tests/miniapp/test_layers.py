@@ -16,8 +16,12 @@ LAYERS = [
     {"graph"},
     {"hierarchy"},
 ]
-USED_METHODS = {"calorimeter": {"fuzzy"}, "pic": {"density"}, "arrays": {"density", "dbscan", "sparse_grid", "fuzzy", "pic"}}
-PLUMBING = re.compile(r"(fmt|CLI|nlohmann|yaml-cpp)/|hdf5\.h$")
+USED_METHODS = {
+    "calorimeter": {"fuzzy"},
+    "pic": {"density"},
+    "arrays": {"density", "dbscan", "sparse_grid", "fuzzy", "pic"},
+}
+PLUMBING = re.compile(r"(fmt|CLI|nlohmann|yaml-cpp|nanobind)/|hdf5\.h$")
 
 
 def sources(*folders: str) -> Iterator[Path]:
@@ -66,14 +70,14 @@ def test_nothing_depends_on_the_tests_and_the_executable_not_on_perf() -> None:
     assert not [path for path in sources("perf") if any(name.startswith("tests/") for name in includes(path))]
     assert not [
         path
-        for path in sources("miniapp")
+        for path in sources("miniapp", "python")
         if any(name.startswith(("tests/", "perf/")) for name in includes(path))
     ]
 
 
 def test_device_compilers_never_read_the_plumbing_libraries() -> None:
     wrong = []
-    for path in sources("miniapp", "perf"):
+    for path in sources("miniapp", "perf", "python"):
         names = all_includes(path)
         if any(name.startswith("Kokkos") for name in names) and any(map(PLUMBING.match, names)):
             wrong.append(path)

@@ -1,12 +1,14 @@
 """miniclust-plot picks the pictures that each file allows, and draws them."""
 
+import shutil
 from pathlib import Path
 
+import h5py
 import matplotlib.image
 import numpy as np
 import pytest
 from harness import BUILD, SOURCE, blobs, run, write
-from miniclust_tools import plot_points
+from miniclust.commands import plot_points
 
 CASES = {
     "clusters, density, tree": ["input.file=in.h5", "input.bad_rows=skip"],
@@ -55,7 +57,9 @@ def test_positions_keep_their_units_and_can_be_sliced() -> None:
     assert cloud.slice(1, 10, 20).rows.tolist() == np.flatnonzero(abs(points[:, 1] - 15) <= 5).tolist()
 
     run("run", "input.file=in.h5", "input.bad_rows=skip", "method=sparse_grid")
-    assert_drawn("tree, log_density, sizes", "result.h5", "--show", "tree,log_density,sizes", "--slice", "2:0:70")
+    assert_drawn(
+        "tree, log_density, sizes", "result.h5", "--show", "tree,log_density,sizes", "--slice", "2:0:70"
+    )
     assert "between 500" in plot("result.h5", "out.png", "--slice", "2:500:600", status=2)
 
 
@@ -67,6 +71,27 @@ def test_report_moved_input_and_foreign_picture() -> None:
     assert_drawn("density", "result.h5", "--input", "moved.h5", "--show", "density")
     Path("theirs.png").write_text("a photograph")
     assert "did not write" in plot("report.json", "theirs.png", status=2)
+
+
+@pytest.mark.parametrize("kind", ["f4", "f8", "i8"])
+def test_a_changed_input_of_the_same_length_is_refused(kind: str) -> None:
+    points = blobs()[0].astype(kind)
+    write("in.h5", points=points)
+    run("run", "input.file=in.h5", ranks=2)
+    write("in.h5", points=points, note=[1])
+    assert_drawn("clusters", "result.h5", "--show", "clusters")
+    points[[5, 200]] = points[[200, 5]]
+    write("in.h5", points=points)
+    assert "has changed" in plot("result.h5", "out.png", status=2)
+
+
+def test_changed_hits_are_refused() -> None:
+    shutil.copy(SOURCE / "inputs/calorimeter/pi0.h5", "hits.h5")
+    run("run", "method=calorimeter", "input.file=hits.h5", ranks=2)
+    assert_drawn("event", "result.h5", "--show", "event")
+    with h5py.File("hits.h5", "r+") as file:
+        file["hits/y"][7] += 1
+    assert "has changed" in plot("result.h5", "out.png", status=2)
 
 
 def test_axes_take_the_imported_names() -> None:

@@ -3,24 +3,20 @@
 import argparse
 import functools
 import json
-import subprocess
-import sys
-import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import h5py
 import numpy as np
-import yaml
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from . import plot_events, plot_mass, plot_points, plot_tree
 from .command import InputError, check_output, exit_status, staged
+from .run_input import deck_of, sample_input
 
 PROGRAM = "miniclust-plot"
-FORMAT_VERSION = 2
 SAMPLE_POINTS = 200_000
 SLICED_POINTS = 4_000_000  # A slice keeps few of them.
 ON_REQUEST = ("log_density", "sizes")
@@ -45,31 +41,6 @@ def _draw_stages(axes: Axes, report: dict[str, Any]) -> None:
     )
 
 
-def _sample_input(arguments: argparse.Namespace, count: int, wanted: int) -> tuple[Any, Any]:
-    """A result holds no points, so miniclust reads or generates them again, as the stored deck says."""
-    beside = Path(sys.argv[0]).resolve().with_name("miniclust")
-    with tempfile.TemporaryDirectory() as folder:
-        keys = {"output.file": f"{folder}/sample.h5", "output.sample_points": wanted}
-        keys |= {"input.file": arguments.input} if arguments.input else {}
-        line = [str(beside) if beside.exists() else "miniclust", "sample", str(arguments.file.resolve())]
-        done = subprocess.run(
-            line + [f"{key}={value}" for key, value in keys.items()],
-            capture_output=True,
-            text=True,
-            check=False,
-        )
-        if done.returncode != 0:
-            raise InputError(
-                f"cannot get the points; if they have moved, pass --input. {done.stderr.strip()}"
-            )
-        with h5py.File(keys["output.file"], "r") as sample:
-            if sample.attrs["input_rows"] != count:
-                raise InputError(
-                    f"the input now has {sample.attrs['input_rows']} rows, but the result has {count}"
-                )
-            return sample["rows"][()], sample["points"][()]
-
-
 def _column_names(source: dict[str, Any], arguments: argparse.Namespace) -> list[str]:
     """Those that miniclust-import stored, if the run took its /points as they are."""
     path = arguments.input or source.get("file")
@@ -91,7 +62,7 @@ def _point_pictures(file: h5py.File, deck: dict[str, Any], arguments: argparse.N
             rows = np.sort(np.random.default_rng(0).choice(count, min(count, wanted), replace=False))
             points = None if is_graph else plot_points.take(file["points"], rows)
         else:
-            rows, points = _sample_input(arguments, count, wanted)
+            rows, points = sample_input(file, arguments.input, wanted)
         names = _column_names(deck.get("input", {}), arguments)
         whole = plot_points.Cloud(rows, plot_points.take(file["labels"], rows), points, names)
         return whole.slice(*arguments.slice) if arguments.slice else whole
@@ -131,9 +102,7 @@ def _event_pictures(file: h5py.File, deck: dict[str, Any], arguments: argparse.N
 
 
 def _result_pictures(file: h5py.File, arguments: argparse.Namespace) -> Pictures:
-    if file.attrs.get("format_version", 0) > FORMAT_VERSION:
-        raise InputError(f"format_version is {file.attrs['format_version']}; use a newer miniclust")
-    deck = yaml.safe_load(file.attrs.get("deck", "{}"))
+    deck = deck_of(file)
     if "photons" in file:
         return _event_pictures(file, deck, arguments)
     if "labels" in file:
@@ -142,7 +111,9 @@ def _result_pictures(file: h5py.File, arguments: argparse.Namespace) -> Pictures
 
 
 def _save(pictures: Pictures, arguments: argparse.Namespace) -> None:
-    names = arguments.show.split(",") if arguments.show else [name for name in pictures if name not in ON_REQUEST]
+    names = (
+        arguments.show.split(",") if arguments.show else [name for name in pictures if name not in ON_REQUEST]
+    )
     if unknown := set(names) - set(pictures):
         raise InputError(f"there is no picture {', '.join(unknown)}; --show can name {', '.join(pictures)}")
     figure = Figure(figsize=(5.6 * len(names), 4.8), layout="constrained")
@@ -188,10 +159,16 @@ def main() -> int:
     parser.add_argument(
         "--show",
         metavar="a,b",
-        help="some of: clusters, density, log_density, sizes, tree, memberships, embedding, event, tracks, mass",
+        help="some of: clusters, density, log_density, sizes, tree, memberships, embedding, "
+        "event, tracks, mass",
     )
     parser.add_argument("--input", metavar="FILE", help="where the run's input is now, if it has moved")
-    parser.add_argument("--slice", type=_slice, metavar="COLUMN:LOW:HIGH", help="draw only the points with that column, from 0, in that range")
+    parser.add_argument(
+        "--slice",
+        type=_slice,
+        metavar="COLUMN:LOW:HIGH",
+        help="draw only the points with that column, from 0, in that range",
+    )
     parser.add_argument("--event", type=int, default=0, help="the calorimeter event to draw, from 0")
     parser.add_argument("--dpi", type=int, default=110)
     arguments = parser.parse_args()

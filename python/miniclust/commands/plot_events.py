@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm
 
 from .command import InputError
+from .run_input import check_hits
 
 
 @dataclass
@@ -34,6 +35,7 @@ def load_event(result: h5py.File, hits_path: Path, geometry: dict[str, Any], num
     mine = slice(*result["photons/offsets"][number : number + 2])
     photons = {name: values[mine] for name, values in result["photons"].items() if name != "offsets"}
     with h5py.File(hits_path, "r") as file:
+        check_hits(result, file)
         geometry = dict(file.attrs) | geometry
         hits = {
             name: file["hits"][name][slice(*file["events/offsets"][number : number + 2])]

@@ -63,7 +63,10 @@ def draw_cluster_tree(axes: Axes, result: h5py.File, most: int = 200) -> None:
     children: dict[int, list[int]] = {cluster: [] for cluster in (-1, *shown)}
     for cluster in shown:
         while parent[cluster] not in children:
-            border[cluster], parent[cluster] = min(border[cluster], border[parent[cluster]]), parent[parent[cluster]]
+            border[cluster], parent[cluster] = (
+                min(border[cluster], border[parent[cluster]]),
+                parent[parent[cluster]],
+            )
         children[parent[cluster]].append(cluster)
     order: list[int] = []
     stack = children[-1]
@@ -76,7 +79,9 @@ def draw_cluster_tree(axes: Axes, result: h5py.File, most: int = 200) -> None:
     floor = np.r_[border[joined], peak[order] / 100].min() / 2
     width = float(np.clip(150 / len(order), 0.7, 3))
     bottom = np.maximum(border, floor)
-    axes.vlines(place[order], bottom[order], peak[order], colors=label_colors(np.array(order)), linewidths=width)
+    axes.vlines(
+        place[order], bottom[order], peak[order], colors=label_colors(np.array(order)), linewidths=width
+    )
     axes.hlines(bottom[joined], place[joined], place[parent[joined]], colors="grey", linewidths=width / 2)
     label = f"{len(order)} clusters" if len(order) == len(size) else f"the largest {len(order)} clusters"
     axes.set(xticks=[], xlabel=label, yscale="log", ylabel="density", title="Merge tree")

@@ -1,4 +1,4 @@
-"""What both commands share: their errors and how they write a file."""
+"""What the commands share: their errors and how they write a file."""
 
 import contextlib
 import os
@@ -14,6 +14,9 @@ class InputError(Exception):
 def exit_status(name: str, work: Callable[[], None]) -> int:
     try:
         work()
+    except MemoryError as error:
+        print(f"{name}: error: the input does not fit in memory. {error}".strip(), file=sys.stderr)
+        return 2
     except (InputError, OSError) as error:
         text = (
             f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else error
@@ -25,6 +28,13 @@ def exit_status(name: str, work: Callable[[], None]) -> int:
             else 1
         )
     return 0
+
+
+def check_memory(what: str, size: int) -> None:
+    """The system may grant more than it has, and end the process later."""
+    held = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGESIZE")
+    if size > held:
+        raise MemoryError(f"{what} takes {size / 1e9:.3g} GB, and the machine has {held / 1e9:.3g} GB")
 
 
 def check_output(path: Path, source: Path, is_ours: Callable[[Path], bool]) -> None:

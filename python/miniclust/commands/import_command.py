@@ -1,5 +1,5 @@
 """Converts a table of points or of calorimeter hits to miniclust's HDF5 input. It reads CSV and other text,
-Parquet, ARFF, .npy, pandas or other HDF5, and for hits also ROOT."""
+also compressed, Parquet, Feather, ARFF, .npy, .npz, pandas or other HDF5, and for hits also ROOT."""
 
 import argparse
 import csv
@@ -15,8 +15,10 @@ import pandas as pd
 from . import hit_tables
 from .columns import find_column, is_number, numbers
 from .command import InputError, check_output, exit_status, staged
-from .readers import is_root_file, read_table
-from .text_table import TextOptions
+from .origin import describe_origin
+from .readers import DEFAULT_ENCODING, ReadOptions, is_root_file, read_table
+from .text_records import TextOptions
+from .totals import refuse_totals
 
 PROGRAM = "miniclust-import"
 FORMAT_VERSION = 1
@@ -104,15 +106,6 @@ def _points(columns: list[Any], names: list[str]) -> Any:
     return np.stack(columns, axis=1, dtype=kind, casting="unsafe")
 
 
-def _refuse_total_row(points: Any, table: pd.DataFrame) -> None:
-    if table.index.name != "line" or len(points) < 4 or not np.any(points[-1]):
-        return
-    if np.allclose(points[-1], np.nansum(points[:-1], axis=0), rtol=1e-9, atol=0) and points.size > 8:
-        raise InputError(
-            f"line {table.index[-1]} is the total of the rows above it; start it with # or move it up"
-        )
-
-
 def _choose_columns(columns: list[pd.Series], names: list[str], truth: int | None) -> list[int]:
     chosen = []
     for i, (column, name) in enumerate(zip(columns, names, strict=True)):
@@ -151,7 +144,10 @@ def _convert(table: pd.DataFrame, arguments: argparse.Namespace) -> dict[str, An
         "points": _points([numbers(columns[i], names[i]) for i in chosen], used),
         "column_names": used,
     }
-    _refuse_total_row(datasets["points"], table)
+    if table.index.name == "line":
+        datasets["lines"] = table.index.to_numpy()
+        if not arguments.keep_totals:
+            refuse_totals(datasets["points"], table)
     print(f"/points: {len(table)} x {len(used)}, from columns {', '.join(used[:40])}")
     bad = np.flatnonzero(~np.isfinite(datasets["points"]).all(axis=1))
     if len(bad):
@@ -170,10 +166,10 @@ def _convert(table: pd.DataFrame, arguments: argparse.Namespace) -> dict[str, An
     return datasets
 
 
-def _read(arguments: argparse.Namespace, options: TextOptions) -> hit_tables.Contents:
+def _read(arguments: argparse.Namespace, options: ReadOptions) -> hit_tables.Contents:
     if is_root_file(arguments.table):
         return hit_tables.convert(hit_tables.open_tree(arguments.table, arguments.key), arguments)
-    table = read_table(arguments.table, arguments.encoding, arguments.key, arguments.transpose, options)
+    table = read_table(arguments.table, options).values
     source = hit_tables.from_table(table)
     if hit_tables.holds_hits(source, arguments):
         return hit_tables.convert(source, arguments)
@@ -192,13 +188,17 @@ def _import(arguments: argparse.Namespace) -> None:
     separator = {"tab": "\t", r"\t": "\t", "space": " "}.get(arguments.separator, arguments.separator)
     if separator is not None and len(separator) != 1:
         raise InputError("--separator takes one character, tab or space")
-    options = TextOptions(separator, arguments.decimal, arguments.header, arguments.skip)
+    if arguments.skip < 0:
+        raise InputError("--skip takes a count of lines")
+    text = TextOptions(separator, arguments.decimal, arguments.header, arguments.skip, arguments.comment)
+    options = ReadOptions(arguments.encoding, arguments.key, arguments.transpose, text)
     try:
         datasets, attributes = _read(arguments, options)
     except InputError as error:
         raise InputError(f"{arguments.table}: {error}") from error
     with staged(arguments.output) as temporary, h5py.File(temporary, "w") as file:
         file.attrs.update(program=PROGRAM, format_version=FORMAT_VERSION)
+        file.attrs["origin"] = describe_origin(arguments.table, options, arguments.output)
         for name, values in datasets.items():
             file[name] = values
         for name, values in attributes.items():
@@ -225,10 +225,14 @@ def main() -> int:
     )
     text.add_argument("--skip", type=int, default=0, metavar="LINES", help="lines to leave out at the top")
     text.add_argument(
-        "--encoding", default="utf-8-sig", help="default: UTF-8, with or without a byte-order mark"
+        "--comment", default="#%", metavar="CHARACTERS", help="those that start a comment line (default: #%%)"
     )
-    arrays = parser.add_argument_group("HDF5 and .npy")
-    arrays.add_argument("--key", help="the table, dataset or ROOT tree, if the file has several")
+    text.add_argument("--keep-totals", action="store_true", help="take rows that look like totals as points")
+    text.add_argument(
+        "--encoding", default=DEFAULT_ENCODING, help="default: UTF-8, with or without a byte-order mark"
+    )
+    arrays = parser.add_argument_group("HDF5, .npy and .npz")
+    arrays.add_argument("--key", help="the table, array, zip member or ROOT tree, if the file has several")
     arrays.add_argument("--transpose", action="store_true", help="the array is d x n")
     hit_tables.add_options(parser)
     arguments = parser.parse_args()

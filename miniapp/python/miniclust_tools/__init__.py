@@ -1,1 +1,0 @@
-"""The Python commands of miniclust: import and plot."""
