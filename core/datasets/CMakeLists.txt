@@ -1,2 +1,2 @@
 target_sources(miniclust_base PRIVATE params.cpp)
-target_sources(miniclust_core PRIVATE generate.cpp)
+target_sources(miniclust_core PRIVATE generate.cpp workloads.cpp)

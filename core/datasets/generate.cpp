@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/datasets/figures.hpp"
+#include "core/datasets/workloads.hpp"
 #include "core/parallel/router.hpp"
 #include "core/portable/errors.hpp"
 #include "core/portable/random.hpp"
@@ -193,9 +194,12 @@ LabelledPoints<Real> generate(const Context& context, const GenerateParams& para
   const RowRange mine = even_share(generated_rows(params), context.comm.rank(), context.comm.size());
   check_local_count(context.comm, mine.count);
   const LabelledPoints<Real> data{
-      make_matrix<Real>(context.exec, "miniclust::generate::points", mine.count, params.dimensions),
+      make_matrix<Real>(context.exec, "miniclust::generate::points", mine.count,
+                        generated_dimensions(params)),
       make_vector<Label>(context.exec, "miniclust::generate::labels", mine.count)};
-  if (has_random_centers(params))
+  if (is_workload(params.shape))
+    draw_workload(context.exec, params, mine.first, data);
+  else if (has_random_centers(params))
     draw_gaussians(context.exec, params, mine.first, data);
   else
     draw_figure(context.exec, params, mine.first, data);

@@ -12,7 +12,7 @@ struct LabelledPoints {
 };
 
 /// This rank's even_share of the generated_rows(params). A row depends on the seed and its number,
-/// not on the ranks or on `points`, so a smaller set is the start of a larger one.
+/// not on the ranks or threads. With the same generated_clusters, a smaller set is the start of a larger one.
 /// Throws InputError for bad parameters, and when the centres cannot be placed.
 template <class Real>
 LabelledPoints<Real> generate(const Context& context, const GenerateParams& params);

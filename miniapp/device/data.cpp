@@ -96,10 +96,7 @@ template <class Real>
 Matrix<const Real> load_sample(const Context& context, Job& job, GlobalId wanted) {
   if (!job.generator)
     return to_device(context.exec, "miniclust::read::sample", read_sample<Real>(job, wanted), job.dimensions);
-  GenerateParams fewer = *job.generator;
-  if (wanted < job.points)
-    fewer.points = static_cast<GlobalId>(static_cast<double>(wanted) / (1 + fewer.noise)) + 1;
-  return generate<Real>(context, fewer).points;
+  return generate<Real>(context, first_rows_of(*job.generator, wanted)).points;
 }
 
 template Matrix<const float> load_sample(const Context&, Job&, GlobalId);
