@@ -52,14 +52,7 @@ EventScores from_sums(std::span<const double> sums, double energy) {
 template <class Real>
 CalorimeterScores score_events(const Context& context, const Reconstruction<Real>& result,
                                const Truth& truth) {
-  const ExecSpace& exec = context.exec;
-  const auto offsets = to_host(exec, result.photons.offsets);
-  const auto x = to_host(exec, result.photons.x);
-  const auto y = to_host(exec, result.photons.y);
-  const auto deposits = to_host(exec, result.photons.layer_deposits);
-  const auto pair_offsets = to_host(exec, result.pairs.offsets);
-  const auto masses = to_host(exec, result.pairs.mass);
-  const std::vector<GlobalId> starts = context.comm.offsets(std::ssize(offsets) - 1);
+  const std::vector<GlobalId> starts = context.comm.offsets(result.photons.offsets.extent_int(0) - 1);
   check_truth(truth, starts.back());
 
   std::set<double> distinct;
@@ -67,14 +60,27 @@ CalorimeterScores score_events(const Context& context, const Reconstruction<Real
     distinct.insert(nominal_energy(truth, event));
   distinct.erase(0);
   if (distinct.size() > most_energies) distinct.clear();
-  const std::vector<double> energies(distinct.begin(), distinct.end());
+  return score_own_events(context, result, truth, starts[context.comm.rank()],
+                          {distinct.begin(), distinct.end()});
+}
+
+template <class Real>
+CalorimeterScores score_own_events(const Context& context, const Reconstruction<Real>& result,
+                                   const Truth& truth, GlobalId first, const std::vector<double>& energies) {
+  const ExecSpace& exec = context.exec;
+  const auto offsets = to_host(exec, result.photons.offsets);
+  const auto x = to_host(exec, result.photons.x);
+  const auto y = to_host(exec, result.photons.y);
+  const auto deposits = to_host(exec, result.photons.layer_deposits);
+  const auto pair_offsets = to_host(exec, result.pairs.offsets);
+  const auto masses = to_host(exec, result.pairs.mass);
 
   // A row of sums for each energy, and a last one for the other events.
   const std::size_t layers = result.photons.layer_deposits.extent(1);
   const std::size_t width = fields + layers;
   std::vector<double> table((energies.size() + 1) * width);
   for (std::int64_t local = 0; local + 1 < std::ssize(offsets); ++local) {
-    const std::int64_t event = starts[context.comm.rank()] + local;
+    const std::int64_t event = first + local;
     double* sums =
         &table[(std::ranges::find(energies, nominal_energy(truth, event)) - energies.begin()) * width];
     const std::int64_t surplus =
@@ -112,5 +118,6 @@ CalorimeterScores score_events(const Context& context, const Reconstruction<Real
 }
 
 MINICLUST_INSTANTIATE(score_events);
+MINICLUST_INSTANTIATE(score_own_events);
 
 }  // namespace miniclust

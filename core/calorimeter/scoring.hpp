@@ -29,4 +29,9 @@ template <class Real>
 CalorimeterScores score_events(const Context& context, const Reconstruction<Real>& result,
                                const Truth& truth);
 
+/// The same for a `truth` in which this rank's events start at `first`, with a row for each of `energies`.
+template <class Real>
+CalorimeterScores score_own_events(const Context& context, const Reconstruction<Real>& result,
+                                   const Truth& truth, GlobalId first, const std::vector<double>& energies);
+
 }  // namespace miniclust

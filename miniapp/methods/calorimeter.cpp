@@ -2,6 +2,7 @@
 
 #include "core/calorimeter/reconstruction.hpp"
 #include "core/calorimeter/scoring.hpp"
+#include "core/calorimeter/toy_showers.hpp"
 #include "core/parallel/stage.hpp"
 #include "core/portable/errors.hpp"
 #include "miniapp/device/data.hpp"
@@ -12,9 +13,28 @@
 namespace miniclust::app {
 namespace {
 
+constexpr const char* generated_events_key = "calorimeter.generate.events";
+
+RowRange my_generated_events(const Job& job) {
+  return even_share(job.deck.integer<GlobalId>(generated_events_key), job.comm.rank(), job.comm.size());
+}
+
+std::vector<MemoryNeed> plan_generated(Job& job, const CalorimeterParams& params) {
+  constexpr GlobalId event_hits = 2 * GlobalId{toy_spots};
+  const GlobalId events = my_generated_events(job).count;
+  job.points = job.comm.sum(events) * event_hits;
+  job.dimensions = 2;
+  job.own_rows = events;
+  return {{"the events",
+           job.comm.max(estimate_memory(params, paper_geometry(), events, events * event_hits,
+                                        job.real_bytes(), on_gpu)),
+           "use more ranks"}};
+}
+
 std::vector<MemoryNeed> plan(Job& job) {
   refuse_keys_for_tables(job.deck);
   const CalorimeterParams params = calorimeter_params(job.deck);
+  if (job.deck.has(generated_events_key)) return plan_generated(job, params);
   const std::vector<std::int64_t> offsets = read_event_offsets(job.input());
   const Geometry geometry = read_geometry(job.deck, job.input());
   if (job.deck.has("calorimeter.calibration"))
@@ -128,7 +148,37 @@ void warn_of_missing_layers(Job& job, const Hits& hits, const Geometry& geometry
 }
 
 template <class Real>
+void run_generated(Job& job) {
+  constexpr RowRange calibration_events{0, 256};
+  const Context context = make_context(job);
+  const CalorimeterParams params = calorimeter_params(job.deck);
+  const Geometry geometry = paper_geometry();
+  const auto seed = job.deck.integer<std::uint64_t>("seed");
+  put_frame(job, geometry, {});
+  job.report.set("events", job.deck.integer<GlobalId>(generated_events_key));
+  std::optional<Calibration> calibration;
+  {
+    const Stage stage(context, "calibrate");
+    const ToyEvents known = draw_toy_events(context.exec, ToySource::photon, calibration_events, seed);
+    put_calibration(job, calibration.emplace(calibrate(known.hits, known.truth, geometry, params)));
+  }
+  ToyEvents drawn;
+  Events<Real> events;
+  {
+    const Stage stage(context, "generate");
+    drawn = draw_toy_events(context.exec, ToySource::pi0, my_generated_events(job), seed);
+    events = make_events<Real>(context, std::move(drawn.hits), geometry);
+  }
+  const auto result =
+      compute(context, job, [&] { return reconstruct(context, events, geometry, params, calibration); });
+  put_result(context, job, result, true);
+  if (job.deck.flag("calorimeter.score"))
+    report_scores(job, "score/", score_own_events(context, result, drawn.truth, 0, {}).all);
+}
+
+template <class Real>
 void run_in(Job& job) {
+  if (job.deck.has(generated_events_key)) return run_generated<Real>(job);
   const Context context = make_context(job);
   const CalorimeterParams params = calorimeter_params(job.deck);
   const Geometry geometry = read_geometry(job.deck, job.input());
@@ -140,7 +190,8 @@ void run_in(Job& job) {
     const Stage stage(context, "calibrate");
     const InputFile file(job.comm, job.deck.text("calorimeter.calibration"));
     const CalibrationEvents known = read_calibration(job.deck, file, geometry);
-    calibration = with_file_in_errors(file, [&] { return calibrate(known.hits, known.truth, known.geometry, params); });
+    calibration =
+        with_file_in_errors(file, [&] { return calibrate(known.hits, known.truth, known.geometry, params); });
     job.fingerprint += file.fingerprint();
     put_calibration(job, *calibration);
   }

@@ -21,6 +21,9 @@ std::vector<Key> calorimeter_keys() {
       Key("calorimeter.calibration", "",
           "Single photons of known energy. Unset: positions and deposits only.")
           .input_path(),
+      Key("calorimeter.generate.events", "",
+          "So many pi0 of parametrised showers, in place of input.file and the calibration.")
+          .integer(1, 1e12),
       Key("calorimeter.score", "true", "Compare the result with /truth, if the input has it.").boolean(),
       geometry("front_face_z_cm", "The z of the front face.").real(),
       geometry("layer_z_cm", "The z of each layer's sensor.").real().list(1, max_calorimeter_layers),
@@ -53,8 +56,13 @@ CalorimeterParams calorimeter_params(const Deck& deck) {
 }
 
 void refuse_keys_for_tables(const Deck& deck) {
-  if (deck.texts("input.file").size() != 1)
+  if (deck.has("calorimeter.generate.events")) {
+    for (const char* key : {"input.file", "calorimeter.calibration", "calorimeter.geometry",
+                            "calorimeter.units", "calorimeter.calibration_units"})
+      if (deck.given(key)) deck.fail(key, "does not go with calorimeter.generate; give one or the other");
+  } else if (deck.texts("input.file").size() != 1) {
     deck.fail("input.file", "must name one file of calorimeter events");
+  }
   for (const char* key :
        {"input.dataset", "input.columns", "input.transpose", "input.frame", "input.truth_column"})
     if (deck.has(key)) deck.fail(key, "is for a table of points; calorimeter reads /hits and /events");

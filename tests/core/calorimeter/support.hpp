@@ -3,19 +3,10 @@
 #include <gmock/gmock.h>
 
 #include "core/calorimeter/reconstruction.hpp"
+#include "core/calorimeter/toy_showers.hpp"
 #include "tests/support/ranks.hpp"
 
 namespace miniclust::test {
-
-/// The paper's detector.
-inline Geometry paper_geometry() {
-  Geometry geometry{350, {}, {}, {4, 8, 12}, 0.089};
-  for (int layer = 1; layer <= 20; ++layer) {
-    geometry.layer_z.push_back(350 + 0.33 * layer - 0.015);
-    geometry.pad_size.push_back(layer % 4 == 0 && layer <= 12 ? 0.1 : 1.0);
-  }
-  return geometry;
-}
 
 /// Reconstructs this rank's share of `all`.
 template <class Real = float>
