@@ -14,7 +14,7 @@ add_library(miniclust_host STATIC
   files/staged_file.cpp
   files/stored_file.cpp files/table.cpp files/table_part.cpp files/xdmf.cpp
   run/checkpoints.cpp run/job.cpp run/launch.cpp run/log.cpp run/memory.cpp run/offset.cpp run/points.cpp
-  run/report.cpp run/sample.cpp ${CMAKE_CURRENT_BINARY_DIR}/version.cpp)
+  run/provenance.cpp run/report.cpp run/sample.cpp ${CMAKE_CURRENT_BINARY_DIR}/version.cpp)
 target_link_libraries(miniclust_host
   PUBLIC miniclust::base
   PRIVATE fmt::fmt HDF5::HDF5 nlohmann_json::nlohmann_json yaml-cpp::yaml-cpp)
@@ -23,6 +23,14 @@ execute_process(COMMAND git describe --always --dirty WORKING_DIRECTORY ${PROJEC
 if(EXISTS ${PROJECT_SOURCE_DIR}/.git/logs/HEAD)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/.git/logs/HEAD)
 endif()
+set(compiler "${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
+if(Kokkos_ENABLE_CUDA AND CUDAToolkit_VERSION)
+  string(APPEND compiler ", CUDA ${CUDAToolkit_VERSION}")
+endif()
+string(TOUPPER "${CMAKE_BUILD_TYPE}" build_type)
+set(target_flags "$<JOIN:$<TARGET_PROPERTY:miniclust_core,COMPILE_OPTIONS>, >")
+file(GENERATE OUTPUT flags.$<COMPILE_LANGUAGE>.inc TARGET miniclust_core
+     CONTENT "R\"flags(${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_${build_type}} ${target_flags})flags\"\n")
 configure_file(version.cpp.in version.cpp @ONLY)
 
 # The adapters between a job and core.
@@ -33,6 +41,7 @@ set_target_properties(miniclust_methods PROPERTIES UNITY_BUILD OFF) # Adapters n
 add_subdirectory(methods)
 
 add_library(miniclust_commands STATIC
+  commands/benchmark.cpp commands/benchmark_problems.cpp
   commands/command_line.cpp commands/commands.cpp commands/outputs.cpp commands/settings.cpp)
 target_link_libraries(miniclust_commands PUBLIC miniclust_methods PRIVATE CLI11::CLI11 fmt::fmt)
 

@@ -11,6 +11,7 @@
 #include <thread>
 
 #include "core/portable/errors.hpp"
+#include "miniapp/commands/benchmark.hpp"
 #include "miniapp/commands/command_line.hpp"
 #include "miniapp/device/runtime.hpp"
 #include "miniapp/files/hdf5_start.hpp"
@@ -64,6 +65,8 @@ int run(int argc, char** argv) {
     return exit_collectively(world, exit_bad_input, error.what());
   } catch (const Stopped& stop) {
     return exit_collectively(world, exit_stopped, stop.what());
+  } catch (const Unverified& failure) {
+    return exit_collectively(world, exit_failure, failure.what());
   } catch (const OutputError& error) {
     return exit_collectively(world, exit_failure, error.what());
   } catch (const std::exception& error) {

@@ -8,6 +8,7 @@
 #include <filesystem>
 
 #include "core/portable/errors.hpp"
+#include "miniapp/commands/benchmark.hpp"
 #include "miniapp/commands/settings.hpp"
 #include "miniapp/device/runtime.hpp"
 #include "miniapp/version.hpp"
@@ -25,6 +26,7 @@ Examples:
   miniclust run input.file=moons.h5 method=pic pic.clusters=2 output.file=pic.h5
   miniclust predict result.h5 input.file=moons.h5 output.file=prediction.h5
   miniclust tune input.file=moons.h5 input.truth=/labels output.deck=best.yaml
+  miniclust benchmark density benchmark.size=ci
   miniclust deck fcm > fcm.yaml
   mpiexec -n 4 miniclust run best.yaml walltime=2:00:00 --resume
 
@@ -78,6 +80,8 @@ std::variant<Request, std::string> parse_command_line(int argc, char** argv) {
   add(Command::tune, "tune", "Search for the best parameters, and write them as a deck", "[DECK]");
   add(Command::predict, "predict", "Label new points from a stored result", "RESULT.h5");
   add(Command::sample, "sample", "Write a sample of the points that a result came from", "RESULT.h5");
+  add(Command::benchmark, "benchmark", "Time and verify a standard problem; with no name, list them",
+      "[NAME] [benchmark.size=ci|node|weak] [benchmark.scale=X]");
   std::string method = "density";
   bool markdown = false;
   CLI::App* deck = app.add_subcommand("deck", "Print a method's full deck, with comments");
@@ -93,11 +97,17 @@ std::variant<Request, std::string> parse_command_line(int argc, char** argv) {
   } catch (const CLI::ParseError& error) {
     throw InputError(
         app.get_subcommands().empty()
-            ? "give a command: run, generate, tune, predict, sample or deck; see miniclust --help"
+            ? "give a command: run, generate, tune, predict, sample, benchmark or deck; see miniclust --help"
             : concat(error.what(), "; see miniclust --help"));
   }
   if (deck->parsed()) return markdown ? deck_reference() : commented_deck(find_method(method));
 
+  if (request.command == Command::benchmark) {
+    if (words.empty()) return list_benchmarks();
+    request.benchmark = words.front();
+    request.overrides.assign(words.begin() + 1, words.end());
+    return request;
+  }
   std::error_code ignored;
   if (!words.empty() &&
       (words[0].find('=') == std::string::npos || std::filesystem::is_regular_file(words[0], ignored))) {

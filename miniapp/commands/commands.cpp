@@ -7,12 +7,14 @@
 #include <limits>
 
 #include "core/portable/errors.hpp"
+#include "miniapp/commands/benchmark.hpp"
 #include "miniapp/commands/outputs.hpp"
 #include "miniapp/commands/settings.hpp"
 #include "miniapp/device/export.hpp"
 #include "miniapp/device/runtime.hpp"
 #include "miniapp/files/stored_file.hpp"
 #include "miniapp/run/points.hpp"
+#include "miniapp/run/provenance.hpp"
 #include "miniapp/version.hpp"
 
 namespace miniclust::app {
@@ -149,6 +151,7 @@ void describe_run(Job& job, const Device& device, double estimate) {
   report.set("device", device.name);
   report.set("ranks", job.comm.size());
   report.set("threads", device.threads);
+  report.set("vector_width", vector_width());
   report.set("estimated_bytes", static_cast<std::int64_t>(estimate));
   job.log->note(fmt::format("miniclust {} on {}{}; ranks: {}, threads a rank: {}, {} precision",
                             program_version, device.backend,
@@ -165,7 +168,9 @@ void execute(const Request& request, const Communicator& world) {
   std::optional<InputFile> stored;
   if (request.command == Command::predict) stored = open_stored_file(world, request.file, "result");
   if (request.command == Command::sample) stored = open_stored_file(world, request.file, "");
-  Job job(!stored ? deck_of(request, world)
+  std::optional<Benchmark> benchmark;
+  if (request.command == Command::benchmark) benchmark.emplace(request.benchmark, request.overrides, world.size());
+  Job job(benchmark ? benchmark->deck() : !stored ? deck_of(request, world)
                   : (request.command == Command::sample ? sample_deck : prediction_deck)(request, *stored),
           world);
 
@@ -174,6 +179,7 @@ void execute(const Request& request, const Communicator& world) {
   if (request.command == Command::run) job.log->enable(job.deck, outputs.checkpoint(), request.resume);
   if (request.command == Command::tune) job.log->stop_without_saving("tune");
   if (request.command == Command::predict) job.log->stop_without_saving("predict");
+  if (benchmark) job.log->stop_without_saving("benchmark");
 
   // A stated limit needs no device, so such a dry run also works on a login node.
   const NodePlace place = find_node_place(world);
@@ -184,16 +190,19 @@ void execute(const Request& request, const Communicator& world) {
       world.min(stated.value_or(device.gpu_bytes.value_or(host_memory_per_rank(place.ranks))));
   for (MemoryNeed& need : needs)
     if (need.bytes_on_threads) need.bytes = need.bytes_on_threads(device.threads);
-  if (has_device && request.command == Command::run) refine_plan(job, request.dry_run, needs);
+  if (has_device && (request.command == Command::run || benchmark)) refine_plan(job, request.dry_run, needs);
   job.log->note(check_memory(job, needs));
   check_rows_per_rank(job);
   if (request.dry_run)
     return job.log->note("dry run: the deck and the files are in order; nothing was written");
 
   describe_run(job, device, total_bytes(job, needs));
+  record_provenance(job.report, job.comm, place);
   run_command(request.command, job, stored);
+  if (benchmark) benchmark->judge(job);
   outputs.write(job);
   job.log->discard();
+  if (benchmark) benchmark->conclude(job);
 }
 
 }  // namespace miniclust::app

@@ -37,12 +37,14 @@ Outputs::Outputs(const Request& request, const Job& job) {
   const auto named = [&](const char* key, const std::string& fallback) {
     return job.deck.has(key) ? job.deck.text(key) : fallback;
   };
-  kind_ = std::array{"result", "points", "result", "prediction", "sample"}[static_cast<int>(request.command)];
-  result_ = named("output.file", kind_ + ".h5");
+  kind_ = std::array{
+      "result", "points", "result", "prediction", "sample", "result"}[static_cast<int>(request.command)];
+  result_ = named("output.file", request.command == Command::benchmark ? "" : kind_ + ".h5");
   report_ = named("output.report", "");
   if (job.deck.flag("output.xdmf") && request.command != Command::sample) {
     if (!job.generator && !job.point_table)
       job.deck.fail("output.xdmf", "is only for input that is a table of points");
+    if (result_.empty()) job.deck.fail("output.xdmf", "describes a result, so give output.file too");
     xdmf_ = std::filesystem::path(result_).replace_extension(".xdmf");
   }
   if (request.command == Command::tune) deck_ = named("output.deck", "tuned.yaml");
@@ -71,9 +73,10 @@ void Outputs::write(Job& job) const {
   job.result.set_attribute("method", job.deck.text("method"));
   if (!xdmf_.empty())
     files.emplace_back(comm, xdmf_).write_text(describe_as_xdmf(job.result, result_, job.points));
-  files.emplace_back(comm, result_).write([&](const std::string& path) {
-    job.result.write(comm, path, kind_);
-  });
+  if (!result_.empty())
+    files.emplace_back(comm, result_).write([&](const std::string& path) {
+      job.result.write(comm, path, kind_);
+    });
   if (job.best_deck) files.emplace_back(comm, deck_).write_text(best_deck_text(*job.best_deck));
   StageRecord writing;
   writing.name = "write";
@@ -97,9 +100,10 @@ void Outputs::write(Job& job) const {
   if (compute_seconds > 0)
     job.log->print(
         fmt::format("{:<16}{:>10.4f}{:>24.3g}\n", "compute", compute_seconds, points / compute_seconds));
-  job.log->print(fmt::format("\n{}; peak memory {}\nwrote {}{}\n", job.report.summary_line(),
-                             bytes_text(static_cast<double>(peak_bytes)), result_,
-                             job.best_deck ? " and " + deck_ : ""));
+  job.log->print(fmt::format("\n{}; peak memory {}\n", job.report.summary_line(),
+                             bytes_text(static_cast<double>(peak_bytes))));
+  if (!result_.empty())
+    job.log->print(fmt::format("wrote {}{}\n", result_, job.best_deck ? " and " + deck_ : ""));
 }
 
 }  // namespace miniclust::app

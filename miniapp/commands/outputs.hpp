@@ -20,7 +20,7 @@ class Outputs {
 
  private:
   std::string kind_;
-  std::string result_;
+  std::string result_;  ///< Empty for a benchmark that keeps no result.
   std::string report_;
   std::string xdmf_;
   std::string deck_;

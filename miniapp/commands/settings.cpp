@@ -28,32 +28,6 @@ bool takes_text(const std::string& name) {
   return has_it(common_keys()) || std::ranges::any_of(all_methods(), has_it, &Method::keys);
 }
 
-void apply_override(std::vector<Entry>& entries, const std::string& text) {
-  const auto equals = text.find('=');
-  if (equals == std::string::npos || equals == 0)
-    throw InputError(
-        fmt::format("command line: '{}' is not key=value; only the first argument may be a file. Quote a "
-                    "glob or a value with spaces",
-                    text));
-  const std::string name = text.substr(0, equals);
-  const std::string value = text.substr(equals + 1);
-  if (value.empty())
-    throw InputError(fmt::format("command line: {0} has no value; {0}=null unsets it", name));
-  // A name stands as typed: YAML would take *.h5 for an alias and cut "run #2.h5" short.
-  const bool literal =
-      takes_text(name) && value.find_first_of("[{\"'") != 0 && value != "null" && value != "~";
-  std::vector<Entry> added = parse_value(name, literal ? "" : value, "command line");
-  if (literal) added.front().values = {value};
-  std::erase_if(entries, [&](const Entry& entry) {
-    if (is_within(entry.name, name) || is_within(name, entry.name)) return true;
-    // An override may put a file in place of the deck's generator, or the reverse.
-    if (entry.origin == "command line" || added.front().values.empty()) return false;
-    if (name == "input.file") return is_within(entry.name, "input.generate");
-    return is_within(name, "input.generate") && (entry.name == "input.file" || entry.name == "input.dataset");
-  });
-  entries.insert(entries.end(), added.begin(), added.end());
-}
-
 bool has_key(const std::vector<Key>& keys, const std::string& name) {
   return std::ranges::any_of(keys, [&](const Key& key) { return is_within(key.name, name); });
 }
@@ -128,6 +102,32 @@ std::vector<Entry> read_deck_file(const Communicator& comm, const std::string& p
   std::vector<Entry> entries = parse_entries(text, path);
   for (Entry& entry : entries) entry.folder = name.parent_path();
   return entries;
+}
+
+void apply_override(std::vector<Entry>& entries, const std::string& text) {
+  const auto equals = text.find('=');
+  if (equals == std::string::npos || equals == 0)
+    throw InputError(
+        fmt::format("command line: '{}' is not key=value; only the first argument may be a file. Quote a "
+                    "glob or a value with spaces",
+                    text));
+  const std::string name = text.substr(0, equals);
+  const std::string value = text.substr(equals + 1);
+  if (value.empty())
+    throw InputError(fmt::format("command line: {0} has no value; {0}=null unsets it", name));
+  // A name stands as typed: YAML would take *.h5 for an alias and cut "run #2.h5" short.
+  const bool literal =
+      takes_text(name) && value.find_first_of("[{\"'") != 0 && value != "null" && value != "~";
+  std::vector<Entry> added = parse_value(name, literal ? "" : value, "command line");
+  if (literal) added.front().values = {value};
+  std::erase_if(entries, [&](const Entry& entry) {
+    if (is_within(entry.name, name) || is_within(name, entry.name)) return true;
+    // An override may put a file in place of the deck's generator, or the reverse.
+    if (entry.origin == "command line" || added.front().values.empty()) return false;
+    if (name == "input.file") return is_within(entry.name, "input.generate");
+    return is_within(name, "input.generate") && (entry.name == "input.file" || entry.name == "input.dataset");
+  });
+  entries.insert(entries.end(), added.begin(), added.end());
 }
 
 Deck make_deck(std::vector<Entry> entries, const std::vector<std::string>& overrides, bool tune) {

@@ -17,6 +17,9 @@ const Method& find_method(const std::string& name);
 /// Collective: rank 0 reads the file.
 std::vector<Entry> read_deck_file(const Communicator& comm, const std::string& path);
 
+/// Puts one `key=value` of the command line in place of what `entries` has for that key.
+void apply_override(std::vector<Entry>& entries, const std::string& text);
+
 /// Applies `key=value` overrides to `entries`, and checks the outcome against its method's keys. A deck
 /// that names no method gets one by its keys, and by whether it is to `tune`.
 Deck make_deck(std::vector<Entry> entries, const std::vector<std::string>& overrides, bool tune = false);

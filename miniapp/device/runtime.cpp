@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "core/portable/errors.hpp"
+#include "core/portable/simd.hpp"
 #include "core/portable/views.hpp"
 
 namespace miniclust::app {
@@ -78,6 +79,8 @@ void stop_kokkos() {
 }
 
 std::int64_t peak_device_bytes() { return memory.peak; }
+
+int vector_width() { return pack_width<float>; }
 
 std::string kokkos_description() {
   return concat("Kokkos ", KOKKOS_VERSION_MAJOR, ".", KOKKOS_VERSION_MINOR, ".", KOKKOS_VERSION_PATCH, " (",

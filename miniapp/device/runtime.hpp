@@ -26,6 +26,9 @@ void stop_kokkos();
 /// The most bytes that Kokkos has held in device memory.
 std::int64_t peak_device_bytes();
 
+/// The single-precision values that one instruction of the kernels takes; 1 on a GPU.
+int vector_width();
+
 /// As in "Kokkos 5.2.2 (OpenMP)".
 std::string kokkos_description();
 

@@ -54,6 +54,14 @@ std::vector<StageSummary> summarize_stages(const Communicator& comm,
   return stages;
 }
 
+std::optional<double> Report::number(const std::string& name) const {
+  const auto field = std::find_if(fields_.rbegin(), fields_.rend(), [&](const auto& f) { return f.first == name; });
+  if (field == fields_.rend()) return {};
+  if (const auto* count = std::get_if<std::int64_t>(&field->second)) return static_cast<double>(*count);
+  if (const auto* real = std::get_if<double>(&field->second)) return *real;
+  return {};
+}
+
 std::string Report::json(const std::vector<StageSummary>& stages) const {
   Json report = {{"about", fmt::format("report {}", text_signature)}};
   for (const auto& field : fields_)

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <type_traits>
 #include <utility>
@@ -42,6 +43,8 @@ class Report {
       fields_.emplace_back(name, value);
   }
 
+  /// Empty unless the field is a count or a real number.
+  [[nodiscard]] std::optional<double> number(const std::string& name) const;
   [[nodiscard]] std::string json(const std::vector<StageSummary>& stages) const;
   /// The scores and counts among the fields, as in "clusters 10, ari 0.998".
   [[nodiscard]] std::string summary_line() const;
