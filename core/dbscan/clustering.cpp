@@ -37,8 +37,8 @@ Vector<std::int32_t> find_core(const Context& context, const Domain<Real>& domai
     return fetch_rows(context, flat(by_row), domain.tree.rows);
   }
   {
-    const Stage stage(context, "core");
-    core = mark_core(exec, domain, min_points);
+    Stage stage(context, "core");
+    core = mark_core(exec, domain, min_points, stage.record);
     const auto known = domain.halo.with_ghosts(context, core);
     const auto copies = domain.copy_items;
     const auto originals = domain.originals;
@@ -105,9 +105,9 @@ void find_labels(const Context& context, Domain<Real> domain, const DbscanParams
   const Vector<std::int32_t> core = all_core ? Vector<std::int32_t>() : find_core(context, domain, params.min_points);
   Groups groups;
   {
-    const Stage stage(context, "link");
-    groups = join_sets(context, domain, link_core(exec, domain, core));
-    if (!all_core) attach_borders(exec, domain, core, groups.group);
+    Stage stage(context, "link");
+    groups = join_sets(context, domain, link_core(exec, domain, core, stage.record));
+    if (!all_core) attach_borders(exec, domain, core, groups.group, stage.record);
   }
   const Stage stage(context, "labels");
   domain.parts = domain.tree.tiles = domain.tree.boxes = {};

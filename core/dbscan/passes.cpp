@@ -17,6 +17,8 @@ struct BallVisitor {
   LocalId first;
   Pack<Real> outer;
   std::uint32_t active = 0;
+  int box_tests = 0;  ///< Of each lane.
+  int met = 0;
   typename Rule::State states[pack_width<Real>] = {};
 
   template <class Use>
@@ -32,12 +34,14 @@ struct BallVisitor {
     return active != 0 && (!Rule::earlier_only || node <= first >> node_bits(level));
   }
   KOKKOS_FORCEINLINE_FUNCTION bool opens(int level, int node, const Pack<Real>& distances) {
+    ++box_tests;
     bool needed = false;
     for_lanes(lane_bits(distances <= outer) & active,
               [&](int lane) { needed = needed || rule.needs(states[lane], level, node); });
     return needed;
   }
   KOKKOS_FORCEINLINE_FUNCTION void meet(LocalId other, const Pack<Real>& distances) {
+    ++met;
     const std::uint32_t lanes = lane_bits(distances <= outer) & active;
     if (lanes == 0) return;
     Real values[pack_width<Real>];
@@ -49,7 +53,8 @@ struct BallVisitor {
 };
 
 template <int Width, class Real, class Rule>
-void walk_balls_at(const ExecSpace& exec, const char* label, const Domain<Real>& domain, const Rule& rule) {
+void walk_balls_at(const ExecSpace& exec, const char* label, const Domain<Real>& domain, const Rule& rule,
+                   const Vector<std::int64_t>& counts) {
   const SearchTree<Real> tree = domain.tree;
   const Matrix<Real> parts = domain.parts;
   const Real outer = domain.ball.outer;
@@ -65,14 +70,34 @@ void walk_balls_at(const ExecSpace& exec, const char* label, const Domain<Real>&
         if (started == 0) return;
         LaneWalk<Real, Width>(tree, parts, first).run(visitor);
         Visitor::for_lanes(started, [&](int lane) { rule.finish(first + lane, visitor.states[lane]); });
+        // One pack counts the work of several.
+        constexpr int stands_for = 32;
+        if (pack % stands_for != 0) return;
+        const std::int64_t items = Kokkos::min<std::int64_t>(stands_for * pack_width<Real>, tree.size - first);
+        Kokkos::atomic_add(&counts(0), items * visitor.met);
+        Kokkos::atomic_add(&counts(1), items * visitor.box_tests);
       });
 }
 
 template <class Real, class Rule>
-void walk_balls(const ExecSpace& exec, const char* label, const Domain<Real>& domain, const Rule& rule) {
-  if (domain.tree.width == 2) return walk_balls_at<2>(exec, label, domain, rule);
-  if (domain.tree.width == 3) return walk_balls_at<3>(exec, label, domain, rule);
-  walk_balls_at<0>(exec, label, domain, rule);
+void walk_balls(const ExecSpace& exec, const char* label, const Domain<Real>& domain, const Rule& rule,
+                StageRecord& work) {
+  const int width = domain.tree.width;
+  const auto counts = make_filled<std::int64_t>(exec, "miniclust::dbscan::counts", 2, 0);
+  if (width == 2)
+    walk_balls_at<2>(exec, label, domain, rule, counts);
+  else if (width == 3)
+    walk_balls_at<3>(exec, label, domain, rule, counts);
+  else
+    walk_balls_at<0>(exec, label, domain, rule, counts);
+
+  // A dimension costs a subtraction and an FMA for a point, and two clamps more for a box.
+  const std::vector<std::int64_t> totals = to_host(exec, counts);
+  work.counts["distances"] += static_cast<double>(totals[0]);
+  work.counts["box_tests"] += static_cast<double>(totals[1]);
+  work.flops += static_cast<double>(3 * totals[0] + 5 * totals[1]) * width;
+  work.bytes += static_cast<double>((domain.tree.tiles.size() + domain.parts.size()) * sizeof(Real) +
+                                    domain.tree.size * sizeof(LocalId));
 }
 
 template <class Real>
@@ -220,19 +245,20 @@ Vector<LocalId> chain_items(const ExecSpace& exec, const Domain<Real>& domain, c
 }  // namespace
 
 template <class Real>
-Vector<std::int32_t> mark_core(const ExecSpace& exec, const Domain<Real>& domain, int min_points) {
+Vector<std::int32_t> mark_core(const ExecSpace& exec, const Domain<Real>& domain, int min_points, StageRecord& work) {
   const auto core = make_filled<std::int32_t>(exec, "miniclust::dbscan::core", domain.tree.size, 0);
   walk_balls(exec, "miniclust::dbscan::count", domain,
-             CountNeighbors<Real>{domain.ball, min_points, core, domain.tree.tiles});
+             CountNeighbors<Real>{domain.ball, min_points, core, domain.tree.tiles}, work);
   return core;
 }
 
 template <class Real>
-Vector<LocalId> link_core(const ExecSpace& exec, const Domain<Real>& domain, const Vector<const std::int32_t>& core) {
+Vector<LocalId> link_core(const ExecSpace& exec, const Domain<Real>& domain, const Vector<const std::int32_t>& core,
+                          StageRecord& work) {
   const UnionFind sets{chain_items(exec, domain, core)};
   point_at_roots(exec, sets.parent);
   walk_balls(exec, "miniclust::dbscan::link", domain,
-             JoinNeighbors<Real>{domain.ball, sets, find_node_sets(exec, domain.tree, sets.parent)});
+             JoinNeighbors<Real>{domain.ball, sets, find_node_sets(exec, domain.tree, sets.parent)}, work);
   const auto copies = domain.copy_items;
   const auto originals = domain.originals;
   if (copies.size() > 0)
@@ -247,8 +273,8 @@ Vector<LocalId> link_core(const ExecSpace& exec, const Domain<Real>& domain, con
 
 template <class Real>
 void attach_borders(const ExecSpace& exec, const Domain<Real>& domain, const Vector<const std::int32_t>& core,
-                    const Vector<GlobalId>& group) {
-  walk_balls(exec, "miniclust::dbscan::borders", domain, FindNearestCore<Real>{domain.ball, core, domain.tree.rows, group});
+                    const Vector<GlobalId>& group, StageRecord& work) {
+  walk_balls(exec, "miniclust::dbscan::borders", domain, FindNearestCore<Real>{domain.ball, core, domain.tree.rows, group}, work);
 }
 
 MINICLUST_INSTANTIATE(mark_core);
