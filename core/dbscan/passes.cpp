@@ -73,7 +73,8 @@ void walk_balls_at(const ExecSpace& exec, const char* label, const Domain<Real>&
         // One pack counts the work of several.
         constexpr int stands_for = 32;
         if (pack % stands_for != 0) return;
-        const std::int64_t items = Kokkos::min<std::int64_t>(stands_for * pack_width<Real>, tree.size - first);
+        const std::int64_t items =
+            Kokkos::min<std::int64_t>(stands_for * pack_width<Real>, tree.size - first);
         Kokkos::atomic_add(&counts(0), items * visitor.met);
         Kokkos::atomic_add(&counts(1), items * visitor.box_tests);
       });
@@ -245,7 +246,8 @@ Vector<LocalId> chain_items(const ExecSpace& exec, const Domain<Real>& domain, c
 }  // namespace
 
 template <class Real>
-Vector<std::int32_t> mark_core(const ExecSpace& exec, const Domain<Real>& domain, int min_points, StageRecord& work) {
+Vector<std::int32_t> mark_core(const ExecSpace& exec, const Domain<Real>& domain, int min_points,
+                               StageRecord& work) {
   const auto core = make_filled<std::int32_t>(exec, "miniclust::dbscan::core", domain.tree.size, 0);
   walk_balls(exec, "miniclust::dbscan::count", domain,
              CountNeighbors<Real>{domain.ball, min_points, core, domain.tree.tiles}, work);
@@ -253,8 +255,8 @@ Vector<std::int32_t> mark_core(const ExecSpace& exec, const Domain<Real>& domain
 }
 
 template <class Real>
-Vector<LocalId> link_core(const ExecSpace& exec, const Domain<Real>& domain, const Vector<const std::int32_t>& core,
-                          StageRecord& work) {
+Vector<LocalId> link_core(const ExecSpace& exec, const Domain<Real>& domain,
+                          const Vector<const std::int32_t>& core, StageRecord& work) {
   const UnionFind sets{chain_items(exec, domain, core)};
   point_at_roots(exec, sets.parent);
   walk_balls(exec, "miniclust::dbscan::link", domain,
@@ -274,7 +276,8 @@ Vector<LocalId> link_core(const ExecSpace& exec, const Domain<Real>& domain, con
 template <class Real>
 void attach_borders(const ExecSpace& exec, const Domain<Real>& domain, const Vector<const std::int32_t>& core,
                     const Vector<GlobalId>& group, StageRecord& work) {
-  walk_balls(exec, "miniclust::dbscan::borders", domain, FindNearestCore<Real>{domain.ball, core, domain.tree.rows, group}, work);
+  walk_balls(exec, "miniclust::dbscan::borders", domain,
+             FindNearestCore<Real>{domain.ball, core, domain.tree.rows, group}, work);
 }
 
 MINICLUST_INSTANTIATE(mark_core);

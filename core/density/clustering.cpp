@@ -137,7 +137,8 @@ DensityResult<Real> cluster_by_rules(const Context& context, const Matrix<const 
     // A distance is compared with a multiple of the last and added up; an edge is read and stored.
     const auto vertices = static_cast<double>(density.halo.owned());
     stage.record.flops = 3.0 * static_cast<double>(graph.distances.size());
-    stage.record.bytes = static_cast<double>(graph.distances.size() * sizeof(Real) + 2 * density.neighbors.size() * sizeof(LocalId)) +
+    stage.record.bytes = static_cast<double>(graph.distances.size() * sizeof(Real) +
+                                             2 * density.neighbors.size() * sizeof(LocalId)) +
                          vertices * (sizeof(GlobalId) + sizeof(Height) + sizeof(LocalId));
     result.recall = graph.recall;
   }

@@ -169,9 +169,11 @@ void execute(const Request& request, const Communicator& world) {
   if (request.command == Command::predict) stored = open_stored_file(world, request.file, "result");
   if (request.command == Command::sample) stored = open_stored_file(world, request.file, "");
   std::optional<Benchmark> benchmark;
-  if (request.command == Command::benchmark) benchmark.emplace(request.benchmark, request.overrides, world.size());
-  Job job(benchmark ? benchmark->deck() : !stored ? deck_of(request, world)
-                  : (request.command == Command::sample ? sample_deck : prediction_deck)(request, *stored),
+  if (request.command == Command::benchmark)
+    benchmark.emplace(request.benchmark, request.overrides, world.size());
+  Job job(benchmark ? benchmark->deck()
+          : !stored ? deck_of(request, world)
+                    : (request.command == Command::sample ? sample_deck : prediction_deck)(request, *stored),
           world);
 
   std::vector<MemoryNeed> needs = plan(request.command, job, stored);

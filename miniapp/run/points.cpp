@@ -178,7 +178,8 @@ void open_points(Job& job, int known_dimensions) {
     job.dimensions = generated_dimensions(*job.generator);
     if (job.dimensions != job.generator->dimensions) {
       if (deck.given("input.generate.dimensions"))
-        deck.fail("input.generate.dimensions", fmt::format("is 2, but this shape has {}; leave the key out", job.dimensions));
+        deck.fail("input.generate.dimensions",
+                  fmt::format("is 2, but this shape has {}; leave the key out", job.dimensions));
       job.deck.set("input.generate.dimensions", job.dimensions);
     }
     job.log->note(fmt::format("input: {} generated points in {} dimensions ({})", job.points, job.dimensions,

@@ -55,7 +55,8 @@ std::vector<StageSummary> summarize_stages(const Communicator& comm,
 }
 
 std::optional<double> Report::number(const std::string& name) const {
-  const auto field = std::find_if(fields_.rbegin(), fields_.rend(), [&](const auto& f) { return f.first == name; });
+  const auto field =
+      std::find_if(fields_.rbegin(), fields_.rend(), [&](const auto& f) { return f.first == name; });
   if (field == fields_.rend()) return {};
   if (const auto* count = std::get_if<std::int64_t>(&field->second)) return static_cast<double>(*count);
   if (const auto* real = std::get_if<double>(&field->second)) return *real;
