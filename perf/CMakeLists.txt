@@ -8,3 +8,6 @@ target_link_libraries(miniclust-empty PRIVATE Kokkos::kokkos MPI::MPI_CXX)
 # A Kokkos Tools library. It needs no Kokkos to build.
 add_library(miniclust_tool MODULE tool/tool.cpp)
 set_target_properties(miniclust_tool PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+
+string(JOIN " " launcher ${MPIEXEC_EXECUTABLE} ${MPIEXEC_PREFLAGS} ${MPIEXEC_NUMPROC_FLAG})
+configure_file(miniclust-perf.in ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/miniclust-perf USE_SOURCE_PERMISSIONS @ONLY)

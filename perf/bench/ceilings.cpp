@@ -1,3 +1,6 @@
+#include <unistd.h>
+
+#include <atomic>
 #include <cmath>
 
 #include "core/portable/packs.hpp"
@@ -7,6 +10,7 @@ namespace miniclust::bench {
 namespace {
 
 constexpr int chains = 12;  ///< Enough to fill the pipelines, and few enough for 16 registers.
+constexpr int cache_step = 64;
 
 /// Each chain repeats x = factor x + 1, whose fixed point is known.
 template <class Real>
@@ -61,12 +65,58 @@ void measure_bandwidth(const Context& context, const Options& options) {
   timed.report(context, last == expected ? 0 : 1, 0);
 }
 
+/// Each thread adds 1 to every value of its own row, `passes` times over.
+void raise_rows(const ExecSpace& exec, const Matrix<float>& rows, int passes) {
+  Kokkos::parallel_for(
+      "miniclust::bench::cache", range(exec, rows.extent(0)), KOKKOS_LAMBDA(std::int64_t row) {
+        using Values = Packs<float, cache_step>;
+        float* const first = &rows(row, 0);
+        const float* const end = first + rows.extent(1);
+        for (int pass = 0; pass < passes; ++pass) {
+          for (float* at = first; at < end; at += Values::size)
+            (Values::load(at) + Values::filled(1)).store(at);
+          // The compiler must not join two passes.
+          KOKKOS_IF_ON_HOST((std::atomic_signal_fence(std::memory_order_seq_cst);))
+        }
+      });
+}
+
+void measure_cache(const Context& context, const Options& options, const std::string& name,
+                   long thread_bytes) {
+  constexpr long updated_bytes = 1L << 30;
+  const long width = thread_bytes / static_cast<long>(sizeof(float)) / cache_step * cache_step;
+  if (width <= 0) return;
+  const auto passes = static_cast<int>(ceil_div(updated_bytes, thread_bytes));
+  const auto rows =
+      make_matrix<float>(context.exec, "miniclust::bench::rows", context.exec.concurrency(), width);
+  const Measurement timed = measure(context, options, name, [&](StageRecord& work) {
+    fill(context.exec, rows, 0.0F);
+    raise_rows(context.exec, rows, passes);
+    work.bytes = 2.0 * passes * static_cast<double>(rows.size() * sizeof(float));
+  });
+  timed.report(context, std::abs(to_host(context.exec, rows).back() - static_cast<float>(passes)), 0,
+               {{"thread_bytes", static_cast<double>(thread_bytes)}});
+}
+
+/// The rows leave room for a core's second thread. A level is left out if the system does not give its size,
+/// or if a thread's share of it is little more than the level before.
+void measure_caches([[maybe_unused]] const Context& context, [[maybe_unused]] const Options& options) {
+#ifdef _SC_LEVEL1_DCACHE_SIZE
+  const long second = sysconf(_SC_LEVEL2_CACHE_SIZE);
+  const long third = std::min(4 * second, sysconf(_SC_LEVEL3_CACHE_SIZE) / 2 / context.exec.concurrency());
+  measure_cache(context, options, "L1", sysconf(_SC_LEVEL1_DCACHE_SIZE) / 3);
+  measure_cache(context, options, "L2", second / 3);
+  if (third >= 2 * second) measure_cache(context, options, "L3", third);
+#endif
+}
+
 }  // namespace
 
 void run_ceilings(const Context& context, const Options& options) {
   measure_fma<float>(context, options, "fma_single");
   measure_fma<double>(context, options, "fma_double");
   measure_bandwidth(context, options);
+  if (!on_gpu) measure_caches(context, options);
 }
 
 }  // namespace miniclust::bench

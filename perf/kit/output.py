@@ -8,6 +8,8 @@ from typing import Any
 
 from kit.programs import Build
 
+Table = tuple[str, Sequence[str], list[list[object]]]  # Its title, header and rows.
+
 
 def spread(seconds: Sequence[float]) -> float:
     """The range, as a share of the median."""
@@ -39,3 +41,12 @@ def save(folder: Path, name: str, build: Build, results: dict[str, Any], tables:
     (folder / f"{name}.json").write_text(json.dumps({"machine": build.machine, **results}, indent=1) + "\n")
     (folder / f"{name}.md").write_text(f"# {build.describe()}\n\n" + "".join(tables))
     print(f"{build.describe()}\nwrote {folder / name}.*")
+
+
+def save_tables(folder: Path, name: str, build: Build, tables: Iterable[Table]) -> None:
+    """Prints each table as it comes, and then saves them all."""
+    results, texts = {}, []
+    for title, header, rows in tables:
+        results[title] = {"header": header, "rows": rows}
+        texts.append(table(title, header, rows))
+    save(folder, name, build, results, texts)

@@ -1,9 +1,11 @@
 """The roofline, scaling and sweep pictures."""
 
+import itertools
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+from matplotlib import colormaps
 from matplotlib.figure import Figure
 
 from kit.programs import Report
@@ -11,8 +13,15 @@ from kit.programs import Report
 MARKERS = "osD^v<>P*X"
 
 
+def bandwidths(ceilings: Report) -> dict[str, float]:
+    """From memory inward."""
+    return {"memory": ceilings["bandwidth"]} | {
+        level: ceilings[level] for level in ("L3", "L2", "L1") if level in ceilings
+    }
+
+
 def draw_roofline(path: Path, title: str, ceilings: Report, kernels: Sequence[Report]) -> None:
-    figure = Figure(figsize=(10.5, 6), layout="constrained")
+    figure = Figure(figsize=(14, 7), layout="constrained")
     axes = figure.subplots()
     intensities = [kernel["flops"] / kernel["bytes"] for kernel in kernels]
     span = np.geomspace(min(0.1, *intensities) / 2, max(100, *intensities) * 2, 400)
@@ -21,15 +30,26 @@ def draw_roofline(path: Path, title: str, ceilings: Report, kernels: Sequence[Re
         peak = ceilings[f"fma_{name}"] / 1e9
         label = f"{name}: {peak:,.0f} GFLOP/s, {bandwidth:,.0f} GB/s"
         axes.loglog(span, np.minimum(peak, bandwidth * span), style, color="black", label=label)
+    for level, rate in list(bandwidths(ceilings).items())[1:]:
+        roof = np.minimum(ceilings["fma_single"], rate * span) / 1e9
+        axes.loglog(span, roof, "--", color="grey", linewidth=0.8, zorder=1)
+        axes.annotate(
+            f"{level}: {rate / 1e9:,.0f} GB/s", (span[0], roof[0]), color="grey", fontsize="small", va="top"
+        )
     groups = list(dict.fromkeys(kernel["group"] for kernel in kernels))
     for group in groups:
         members = [kernel for kernel in kernels if kernel["group"] == group]
         for marker, kernel in zip(MARKERS, members, strict=False):
             place = kernel["flops"] / kernel["bytes"], kernel["flops"] / kernel["median"] / 1e9
-            axes.plot(*place, marker, color=f"C{groups.index(group)}", label=f"{group}: {kernel['name']}")
+            axes.plot(
+                *place,
+                marker,
+                color=colormaps["tab20"](groups.index(group) % 20),
+                label=f"{group}: {kernel['name']}",
+            )
     axes.set(xlabel="counted operations / least bytes", ylabel="GFLOP/s", title=title)
     axes.grid(alpha=0.3)
-    figure.legend(loc="outside right center", fontsize="small")
+    figure.legend(loc="outside right center", fontsize="small", ncols=1 + len(kernels) // 36)
     figure.savefig(path, dpi=110)
 
 
@@ -41,7 +61,9 @@ def draw_scaling(path: Path, title: str, unit: str, runs: Sequence[Report]) -> N
     ):
         ideal = [count / counts[0] if kind == "strong" else 1 for count in counts]
         axes.plot(counts, ideal, ":", color="black", label="ideal")
-        for marker, name in zip(MARKERS, dict.fromkeys(run["workload"] for run in runs), strict=False):
+        for marker, name in zip(
+            itertools.cycle(MARKERS), dict.fromkeys(run["workload"] for run in runs if run["kind"] == kind)
+        ):
             chosen = [run for run in runs if run["workload"] == name and run["kind"] == kind]
             axes.plot(
                 [run["count"] for run in chosen], [run[measure] for run in chosen], marker=marker, label=name

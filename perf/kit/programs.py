@@ -1,6 +1,7 @@
 """Runs a build of miniclust and reads what it reports."""
 
 import argparse
+import importlib.util
 import json
 import os
 import resource
@@ -16,7 +17,32 @@ from pathlib import Path
 from typing import Any
 
 SOURCE = Path(__file__).resolve().parents[2]
+# miniclust-perf sets these for the build folder that it is in.
+BUILD = Path(os.environ.get("MINICLUST_BUILD", SOURCE / "build"))
+LAUNCHER = os.environ.get("MINICLUST_MPIEXEC", "mpiexec -n")
+PARTS = "miniclust-bench miniclust-empty miniclust-rules miniclust_tool"
 Report = dict[str, Any]
+
+
+class RunError(SystemExit):
+    """A program has failed. Unless this is caught, it ends the command with the program's messages."""
+
+    def __init__(self, line: list[str], status: int, messages: str) -> None:
+        super().__init__(f"{shlex.join(line)} exited with {status}:\n{messages}")
+        self.status = status
+        self.reason = f"exited with {status}: {(messages.strip().splitlines() or ['no message'])[-1]}"
+
+
+def install_advice(module: str) -> str:
+    return (
+        f"{module} is missing; first run: {sys.executable} -m pip install -r {SOURCE}/perf/requirements.txt"
+    )
+
+
+def require_module(module: str) -> None:
+    """Says so at once if a package is missing that is imported only later."""
+    if importlib.util.find_spec(module) is None:
+        sys.exit(install_advice(module))
 
 
 def available_cores() -> int:
@@ -39,7 +65,7 @@ class Build:
 
     location: Path
     threads: int = 1
-    launcher: str = "mpiexec -n"
+    launcher: str = LAUNCHER
     environment: Mapping[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -52,6 +78,16 @@ class Build:
         self.scratch = Path(self._scratch.name)
         self.result = self.scratch / "result.h5"
 
+    def part(self, target: str) -> Path:
+        """A program or library of perf/, which the quickstart does not build."""
+        folder = self.program.parents[1]
+        path = (
+            folder / f"lib/lib{target}.so" if target == "miniclust_tool" else self.program.with_name(target)
+        )
+        if not path.is_file():
+            sys.exit(f"{target} is not built; first run: cmake --build {folder} --target {PARTS}")
+        return path
+
     def call(self, command: Iterable[object], ranks: int = 1, cap: float | None = None) -> str:
         line = [*(shlex.split(self.launcher) + [str(ranks)] if ranks > 1 else []), *map(str, command)]
         settings = {
@@ -62,7 +98,7 @@ class Build:
         }
         done = subprocess.run(line, env=settings, capture_output=True, text=True, check=False, timeout=cap)
         if done.returncode != 0:
-            sys.exit(f"{shlex.join(line)} exited with {done.returncode}:\n{done.stderr}")
+            raise RunError(line, done.returncode, done.stderr)
         return done.stdout
 
     def run(self, *settings: object, ranks: int = 1, cap: float | None = None) -> Report:
@@ -84,13 +120,15 @@ class Build:
         return path
 
     def bench(self, *arguments: object) -> list[Report]:
-        lines = self.call([self.program.with_name("miniclust-bench"), *arguments]).splitlines()
+        lines = self.call([self.part("miniclust-bench"), *arguments]).splitlines()
         return [json.loads(line) for line in lines if line.startswith("{")]
 
     @cached_property
     def machine(self) -> Report:
         report = self.run("method=pic", "input.generate.points=100", "pic.clusters=4")
         facts = {key: report[key] for key in ("version", "commit", "backend", "device", "threads")}
+        provenance = "compiler", "flags", "kokkos_version", "mpi_version", "host", "date", "binding"
+        facts |= {key: report[key] for key in provenance if key in report}
         names = [
             line.split(":")[1].strip()
             for line in Path("/proc/cpuinfo").read_text().splitlines()
@@ -117,15 +155,15 @@ def add_clock_option(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def make_parser(description: str | None) -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        description=description, formatter_class=argparse.ArgumentDefaultsHelpFormatter
-    )
+def add_out_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--build", type=Path, default=SOURCE / "build", help="a build folder, or the executable"
+        "--out", type=Path, default=Path("perf-results"), help="the folder for the files that it writes"
     )
-    parser.add_argument("--threads", type=int, default=available_cores(), help="threads of each rank")
+
+
+def add_build_options(parser: argparse.ArgumentParser, threads: int | None = None) -> None:
+    parser.add_argument("--build", type=Path, default=BUILD, help="a build folder, or the executable")
     parser.add_argument(
-        "--out", type=Path, default=Path("perf-results"), help="the folder for JSON and pictures"
+        "--threads", type=int, default=threads or available_cores(), help="threads of each rank"
     )
-    return parser
+    add_out_option(parser)

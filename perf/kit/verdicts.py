@@ -3,34 +3,44 @@
 import math
 from collections.abc import Sequence
 
+from kit.checks import Check, verdict
 from kit.programs import Report
 
-RESULT_FIELDS = ("points", "dimensions", "clusters", "noise_points", "converged", "ari", "labels_digest")
+RESULT_FIELDS = ("points", "dimensions", "clusters", "noise_points", "pairs", "converged", "ari")
 RISK = 0.002  # Of each bound being wrong, at one look.
 
 
-def changed_results(before: Report, after: Report, ari_tolerance: float = 1e-9) -> list[str]:
-    """Compares the fields that `before` has."""
-    changes = []
-    for field in RESULT_FIELDS:
-        if field not in before:
-            continue
-        old, new = before[field], after.get(field)
-        if old != new and not (field == "ari" and new is not None and abs(old - new) <= ari_tolerance):
-            changes.append(f"{field} changed from {old} to {new}")
-    return changes
+def results_of(report: Report) -> Report:
+    """The outcome in a report, with a calorimeter's mean mass and miss."""
+    scores = report["score"] if isinstance(report.get("score"), dict) else {}
+    return {field: report[field] for field in RESULT_FIELDS if field in report} | {
+        field: scores[field] for field in ("exact_count", "mass_mean", "position_error") if field in scores
+    }
+
+
+def compare_results(before: Report, after: Report, tolerance: float) -> list[Check]:
+    """Compares the fields that `before` has. Only real numbers have the relative `tolerance`."""
+    checks = []
+    for field, old in before.items():
+        new = after.get(field)
+        is_real = isinstance(old, float) and isinstance(new, float)
+        same = math.isclose(old, new, rel_tol=tolerance) if is_real and new is not None else old == new
+        checks.append(verdict(field, same, f"changed from {old} to {new}" if old != new else ""))
+    return checks
 
 
 def counted_work(report: Report) -> dict[str, float]:
+    """The sum over the stages shows work that has moved to a new one."""
     stages = report["stages"]
-    return {f"{s['name']} {unit}": s[unit] for s in stages for unit in ("flops", "bytes") if s[unit] > 0}
+    work = {f"{s['name']} {unit}": s[unit] for s in stages for unit in ("flops", "bytes")}
+    work["all flops"] = sum(s["flops"] for s in stages)
+    return {name: count for name, count in work.items() if count > 0}
 
 
-def grown_work(before: dict[str, float], after: dict[str, float], allowed: float) -> list[str]:
+def compare_work(before: dict[str, float], after: dict[str, float], allowed: float) -> list[Check]:
+    ratios = {name: after.get(name, 0) / count for name, count in before.items()}
     return [
-        f"{name} grew from {count:.4g} to {after[name]:.4g}"
-        for name, count in before.items()
-        if after.get(name, 0) > (1 + allowed) * count
+        verdict(name, ratio <= 1 + allowed, f"changed by {ratio - 1:+.1%}") for name, ratio in ratios.items()
     ]
 
 

@@ -1,5 +1,6 @@
 // A Kokkos Tools library, loaded with KOKKOS_TOOLS_LIBS.
-//   MINICLUST_TOOL_KERNELS=FILE    writes each kernel's and region's launches, seconds and name at exit.
+//   MINICLUST_TOOL_KERNELS=FILE    writes each kernel's and region's launches, seconds and name at exit,
+//                                  and a "fault" for each breach of their nesting.
 //   MINICLUST_TOOL_SLOWDOWN=0.2    makes each stage that much longer, to try a regression check on.
 
 #include <chrono>
@@ -36,6 +37,7 @@ struct Timings {
 
 Timings kernels;
 Timings regions;
+std::map<std::string, Total> faults;
 
 }  // namespace
 
@@ -54,8 +56,16 @@ void kokkosp_end_parallel_for(std::uint64_t /*id*/) { kernels.end(); }
 void kokkosp_end_parallel_reduce(std::uint64_t /*id*/) { kernels.end(); }
 void kokkosp_end_parallel_scan(std::uint64_t /*id*/) { kernels.end(); }
 
-void kokkosp_push_profile_region(const char* name) { regions.begin(name); }
+void kokkosp_push_profile_region(const char* name) {
+  if (!kernels.open.empty()) ++faults[std::string("a kernel is running at the start of ") + name].calls;
+  regions.begin(name);
+}
 void kokkosp_pop_profile_region() {
+  if (!kernels.open.empty()) ++faults["a kernel is running at the end of a region"].calls;
+  if (regions.open.empty()) {
+    ++faults["a region ends that has not begun"].calls;
+    return;
+  }
   const Clock::duration time = regions.end();
   const char* slowdown = std::getenv("MINICLUST_TOOL_SLOWDOWN");
   if (slowdown == nullptr || !regions.open.empty()) return;
@@ -68,8 +78,10 @@ void kokkosp_finalize_library() {
   const char* path = std::getenv("MINICLUST_TOOL_KERNELS");
   if (path == nullptr) return;
   std::ofstream file(path);
-  for (const auto& [kind, timings] : {std::pair("kernel", &kernels), std::pair("region", &regions)})
-    for (const auto& [name, total] : timings->totals)
+  if (!regions.open.empty() || !kernels.open.empty()) ++faults["a region or a kernel never ends"].calls;
+  for (const auto& [kind, totals] :
+       {std::pair("kernel", &kernels.totals), {"region", &regions.totals}, {"fault", &faults}})
+    for (const auto& [name, total] : *totals)
       file << kind << '\t' << total.calls << '\t' << total.time.count() << '\t' << name << '\n';
 }
 

@@ -1,14 +1,14 @@
-#!/usr/bin/env python3
 """Measures this machine's ceilings and every method's hot kernels against them. Writes JSON, the
 sparse grid paper's Tables 1 and 5 for this machine, and a roofline picture."""
 
+import argparse
+import shlex
 import statistics
-import sys
 
 from kit.output import save, spread, table
-from kit.pictures import draw_roofline
-from kit.programs import Build, Report, make_parser, stage
-from kit.workloads import WORKLOADS
+from kit.pictures import bandwidths, draw_roofline
+from kit.programs import Build, Report, add_build_options, stage
+from kit.workloads import WORKLOADS, Workload
 
 # Table 1's operations and instruction-mix limit; Table 5's GFLOP/s on the P100 and on the Xeons.
 PAPER = {
@@ -19,16 +19,18 @@ PAPER = {
 }
 # The GPU instructions that a pair takes in each dimension; see core/sparse_grid/streaming.
 OPERATIONS_PER_INSTRUCTION = {"rhs": 6 / 2, "matvec": 14 / 8, "neighbors": 3 / 2, "prune": 6 / 2}
+# The streaming kernels are timed warm, and the sample's few events cannot fill a machine.
+TIMED = [
+    name for name, workload in WORKLOADS.items() if workload.data and name not in ("streaming", "fcm_auto")
+]
 
 
-def time_stages(
-    build: Build, group: str, arguments: list[str], least_ari: float | None, repeats: int
-) -> list[Report]:
+def time_stages(build: Build, group: str, workload: Workload, scale: float, repeats: int) -> list[Report]:
     """The stages that count their work, over several runs after one to warm up."""
+    arguments = workload.arguments(scale * (workload.gpu_scale if build.on_gpu else 1))
     reports = [build.run(*arguments) for _ in range(repeats + 1)][1:]
     for report in reports:
-        if least_ari is not None and report["ari"] < least_ari:
-            sys.exit(f"{group} is wrong: its ARI is {report['ari']:.3f}, below {least_ari}")
+        workload.check(group, report)
     counted = [entry for entry in reports[0]["stages"] if entry["flops"] > 0 and entry["bytes"] > 0]
     return [
         {"group": group, "arguments": arguments}
@@ -36,6 +38,16 @@ def time_stages(
         | {"seconds": [stage(report, entry["name"])["seconds"] for report in reports]}
         for entry in counted
     ]
+
+
+def nearest_roof(kernel: Report, ceilings: Report) -> str:
+    """The kernel's share of the lowest roof above it. One that is faster than memory allows works in a cache."""
+    arithmetic = kernel["flops"] / ceilings["fma_double" if kernel.get("double") else "fma_single"]
+    for level, bandwidth in bandwidths(ceilings).items():  # noqa: B007
+        traffic = kernel["bytes"] / bandwidth
+        if traffic <= kernel["median"]:
+            break
+    return f"{max(arithmetic, traffic) / kernel['median']:.0%} of {'FMA' if arithmetic > traffic else level}"
 
 
 def paper_tables(streaming: list[Report], peak: float) -> list[str]:
@@ -72,15 +84,20 @@ def paper_tables(streaming: list[Report], peak: float) -> list[str]:
     ]
 
 
-def main() -> None:
-    parser = make_parser(__doc__)
+def add_options(parser: argparse.ArgumentParser) -> None:
+    add_build_options(parser)
     parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("--scale", type=float, default=1, help="multiplies the workloads' points")
     parser.add_argument(
         "--streaming", nargs="*", default=[], metavar="KEY=VALUE", help="for miniclust-bench streaming"
     )
-    parser.add_argument("--events", help="a file of calorimeter events, to time that method too")
-    options = parser.parse_args()
+    parser.add_argument("--events", help="a file of your own calorimeter events, to time too")
+    parser.add_argument(
+        "--workloads", nargs="*", choices=WORKLOADS, default=TIMED, metavar="NAME", help="what to run"
+    )
+
+
+def run(options: argparse.Namespace) -> None:
     build = Build(options.build, options.threads)
 
     # A ceiling is the best that was seen.
@@ -92,25 +109,15 @@ def main() -> None:
         for run in build.bench("streaming", f"repeats={options.repeats}", *options.streaming)
     ]
     kernels = list(streaming)
-    for name, workload in WORKLOADS.items():
-        if name != "streaming":
-            arguments = workload.arguments(options.scale * (workload.gpu_scale if build.on_gpu else 1))
-            kernels += time_stages(build, name, arguments, workload.least_ari, options.repeats)
+    workloads = {name: WORKLOADS[name] for name in options.workloads}
     if options.events:
-        kernels += time_stages(
-            build,
-            "calorimeter",
-            ["method=calorimeter", f"input.file={options.events}"],
-            None,
-            options.repeats,
-        )
+        workloads["events"] = Workload(shlex.join(["method=calorimeter", f"input.file={options.events}"]))
+    for name, workload in workloads.items():
+        kernels += time_stages(build, name, workload, options.scale, options.repeats)
 
     rows = []
     for kernel in kernels:
         seconds = kernel["median"] = statistics.median(kernel["seconds"])
-        peak = ceilings["fma_double" if kernel.get("double") else "fma_single"]
-        floors = {"FMA": kernel["flops"] / peak, "memory": kernel["bytes"] / ceilings["bandwidth"]}
-        limit = max(floors, key=lambda name: floors[name])
         rates = [kernel["flops"] / seconds / 1e9, kernel["bytes"] / seconds / 1e9]
         rows.append(
             [
@@ -119,21 +126,26 @@ def main() -> None:
                 seconds,
                 f"{spread(kernel['seconds']):.0%}",
                 *rates,
-                f"{floors[limit] / seconds:.0%} of {limit}",
+                nearest_roof(kernel, ceilings),
             ]
         )
     tables = [
         table(
             "Ceilings",
-            ["single GFLOP/s", "double GFLOP/s", "GB/s"],
-            [[rate / 1e9 for rate in ceilings.values()]],
+            ["single GFLOP/s", "double GFLOP/s", *(f"{level} GB/s" for level in bandwidths(ceilings))],
+            [
+                [
+                    rate / 1e9
+                    for rate in (
+                        ceilings["fma_single"],
+                        ceilings["fma_double"],
+                        *bandwidths(ceilings).values(),
+                    )
+                ]
+            ],
         ),
         table("Kernels", ["workload", "stage", "median s", "spread", "GFLOP/s", "GB/s", "roof"], rows),
         *paper_tables(streaming, ceilings["fma_double" if streaming[0]["double"] else "fma_single"]),
     ]
     save(options.out, "roofline", build, {"ceilings": ceilings, "kernels": kernels}, tables)
     draw_roofline(options.out / "roofline.png", build.describe(), ceilings, kernels)
-
-
-if __name__ == "__main__":
-    main()

@@ -1,4 +1,3 @@
-#!/usr/bin/env python3
 """Runs other packages beside miniclust, on the same cores and data, and gives time, memory and ARI.
 Each peer runs with several settings, and its best run counts. Install them from perf/requirements.txt."""
 
@@ -14,7 +13,15 @@ from pathlib import Path
 from typing import Any
 
 from kit.output import save, table
-from kit.programs import Build, Report, add_clock_option, make_parser, stage
+from kit.programs import (
+    Build,
+    Report,
+    add_build_options,
+    add_clock_option,
+    install_advice,
+    require_module,
+    stage,
+)
 from kit.workloads import CLUSTERS_OF_SHAPE, figure, gaussians
 
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS")
@@ -106,7 +113,7 @@ def gpu_contests(scale: float) -> Iterator[Contest]:
 
 
 def run_peer(name: str, path: Path, settings: dict[str, Any], options: argparse.Namespace) -> Report:
-    script = Path(__file__).parent / "kit/peer_runs.py"
+    script = Path(__file__).parents[1] / "kit/peer_runs.py"
     done = subprocess.run(
         [
             sys.executable,
@@ -125,6 +132,8 @@ def run_peer(name: str, path: Path, settings: dict[str, Any], options: argparse.
         return run | {"seconds": options.cap, "capped": True}
     if done.returncode != 0:
         failure = (done.stderr.strip().splitlines() or [f"status {done.returncode}"])[-1]
+        if failure.startswith("ModuleNotFoundError") and not name.startswith("torch"):
+            failure = install_advice(name)
         print(f"{name} {settings} did not run: {failure}", file=sys.stderr)
         return run | {"failure": failure}
     return run | dict(json.loads(done.stdout.splitlines()[-1]))
@@ -157,8 +166,8 @@ def run_ours(build: Build, contest: Contest, path: Path, clock: str) -> Report:
     }
 
 
-def main() -> None:
-    parser = make_parser(__doc__)
+def add_options(parser: argparse.ArgumentParser) -> None:
+    add_build_options(parser)
     parser.add_argument(
         "--only", nargs="+", choices=["neighbors", "density", "fcm", "spectral"], help="families to run"
     )
@@ -166,7 +175,10 @@ def main() -> None:
     parser.add_argument("--cap", type=float, default=120, help="seconds after which a peer is stopped")
     parser.add_argument("--repeats", type=int, default=3, help="the least time of so many runs counts")
     add_clock_option(parser)
-    options = parser.parse_args()
+
+
+def run(options: argparse.Namespace) -> None:
+    require_module("sklearn")
     build = Build(options.build, options.threads)
 
     rows, results = [], []
@@ -206,7 +218,3 @@ def main() -> None:
         {"contests": results},
         [table(f"Peers, by {options.clock} time", header, rows)],
     )
-
-
-if __name__ == "__main__":
-    main()

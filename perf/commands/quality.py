@@ -1,7 +1,7 @@
-#!/usr/bin/env python3
 """Scores the clusters that are found with no parameter: `methods` compares the methods, and `rules` switches
 off each part of the density's rule in turn. The labelled sets come from MINICLUST_REFERENCE_DATA."""
 
+import argparse
 import os
 import subprocess
 from collections.abc import Callable, Iterator
@@ -12,7 +12,7 @@ import h5py
 import numpy as np
 from kit.kinds import KINDS, Data, scores
 from kit.output import save, table
-from kit.programs import Build, make_parser
+from kit.programs import Build, add_build_options
 
 METHODS = {
     "density": ["method=density"],
@@ -53,7 +53,9 @@ def collections(seeds: int, files: list[Path]) -> dict[str, Iterator[Data]]:
         found["public, even"] = read_sets(public[1::2])
         found["public, odd"] = read_sets(public[::2])
         found["hard"] = read_sets(sorted(Path(folder, "hard").glob("*.h5")))
-    found["generated"] = (kind(np.random.default_rng(100 + seed)) for kind in KINDS.values() for seed in range(seeds))
+    found["generated"] = (
+        kind(np.random.default_rng(100 + seed)) for kind in KINDS.values() for seed in range(seeds)
+    )
     return found | {path.stem: read_sets([path]) for path in files}
 
 
@@ -67,36 +69,47 @@ def by_methods(build: Build, points: Any) -> Iterator[Any]:
 
 
 def by_rules(build: Build, points: Any) -> Iterator[Any]:
-    line = [str(build.program.with_name("miniclust-rules")), str(points.shape[1]), *RULES.values()]
+    line = [str(build.part("miniclust-rules")), str(points.shape[1]), *RULES.values()]
     settings = os.environ | {"OMP_NUM_THREADS": str(build.threads), "OMP_PROC_BIND": "false"}
-    done = subprocess.run(line, input=points.astype("f4").tobytes(), stdout=subprocess.PIPE, env=settings, check=True)
+    done = subprocess.run(
+        line, input=points.astype("f4").tobytes(), stdout=subprocess.PIPE, env=settings, check=True
+    )
     yield from np.frombuffer(done.stdout, "i4").reshape(len(RULES), -1)
 
 
-def summarize(build: Build, variants: Callable[[Build, Any], Iterator[Any]], sets: Iterator[Data]) -> list[str]:
+def summarize(
+    build: Build, variants: Callable[[Build, Any], Iterator[Any]], sets: Iterator[Data]
+) -> list[str]:
     """For each variant: the mean strict ARI and cluster F1, and how many sets get their true count."""
     results = np.array(
         [
-            [(*scores(truth, found), found.max() + 1 == len(set(truth[truth >= 0]))) for found in variants(build, points)]
+            [
+                (*scores(truth, found), found.max() + 1 == len(set(truth[truth >= 0])))
+                for found in variants(build, points)
+            ]
             for points, truth in sets
         ]
     )
-    return [f"{ari:.3f} / {f1:.3f}, {round(right * len(results))} of {len(results)}" for ari, f1, right in results.mean(axis=0)]
+    return [
+        f"{ari:.3f} / {f1:.3f}, {round(right * len(results))} of {len(results)}"
+        for ari, f1, right in results.mean(axis=0)
+    ]
 
 
-def main() -> None:
-    parser = make_parser(__doc__)
+def add_options(parser: argparse.ArgumentParser) -> None:
+    add_build_options(parser)
     parser.add_argument("study", choices=["methods", "rules"])
     parser.add_argument("files", nargs="*", type=Path, help="further sets, with /points and /labels")
     parser.add_argument("--seeds", type=int, default=3, help="of each generated kind")
-    options = parser.parse_args()
+
+
+def run(options: argparse.Namespace) -> None:
     build = Build(options.build, options.threads)
     names, variants = (list(METHODS), by_methods) if options.study == "methods" else (list(RULES), by_rules)
-    columns = {name: summarize(build, variants, sets) for name, sets in collections(options.seeds, options.files).items()}
+    columns = {
+        name: summarize(build, variants, sets)
+        for name, sets in collections(options.seeds, options.files).items()
+    }
     rows = list(zip(names, *columns.values(), strict=True))
     text = table("Strict ARI / cluster F1, and sets with the true count", ["", *columns], rows)
     save(options.out, f"quality_{options.study}", build, {"variants": names, "scores": columns}, [text])
-
-
-if __name__ == "__main__":
-    main()

@@ -1,24 +1,17 @@
-#!/usr/bin/env python3
 """Times fcm, dfcm and the calorimeter's finders, beside scikit-fuzzy on a CPU, and compares the indices."""
 
 import argparse
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 
 import h5py
 import numpy as np
-from kit.output import save, table
-from kit.programs import SOURCE, Build, Report, add_clock_option, make_parser, stage
+from kit.output import Table, save_tables
+from kit.programs import SOURCE, Build, Report, add_build_options, add_clock_option, require_module, stage
+from kit.workloads import gaussians
 
-Table = tuple[str, Sequence[str], list[list[object]]]
 INDICES = ("xie_beni", "xie_beni_unsquared", "partition_coefficient", "modified_partition_coefficient")
-
-
-def gaussians(points: int, dimensions: int, clusters: int, sigma: float = 0.05) -> str:
-    return (
-        f"input.generate={{points: {points}, dimensions: {dimensions}, clusters: {clusters}, sigma: {sigma}}}"
-    )
 
 
 def fastest(build: Build, options: argparse.Namespace, *settings: object) -> Report:
@@ -184,11 +177,13 @@ def indices(build: Build, options: argparse.Namespace) -> Table:
     return "Eight photons: events with 7 to 9 found (mean count)", header, rows
 
 
-def main() -> None:
-    studies = {study.__name__: study for study in (iteration, sweep, stream, events, indices)}
-    parser = make_parser(__doc__)
+STUDIES = {study.__name__: study for study in (iteration, sweep, stream, events, indices)}
+
+
+def add_options(parser: argparse.ArgumentParser) -> None:
+    add_build_options(parser, threads=1)  # As scikit-fuzzy's arithmetic has.
     parser.add_argument(
-        "--only", nargs="+", choices=list(studies), default=list(studies), help="studies to run"
+        "--only", nargs="+", choices=list(STUDIES), default=list(STUDIES), help="studies to run"
     )
     parser.add_argument("--repeats", type=int, default=3, help="the least time of so many runs counts")
     parser.add_argument(
@@ -196,16 +191,10 @@ def main() -> None:
     )
     parser.add_argument("--precisions", nargs="+", default=["single", "double"], help="of the sweep")
     add_clock_option(parser)
-    parser.set_defaults(threads=1)  # As scikit-fuzzy's arithmetic has.
-    options = parser.parse_args()
+
+
+def run(options: argparse.Namespace) -> None:
     build = Build(options.build, options.threads)
-    results, texts = {}, []
-    for name in options.only:
-        title, header, rows = studies[name](build, options)
-        results[title] = {"header": header, "rows": rows}
-        texts.append(table(title, header, rows))
-    save(options.out, "fuzzy", build, results, texts)
-
-
-if __name__ == "__main__":
-    main()
+    if not build.on_gpu and {"iteration", "events"} & set(options.only):
+        require_module("skfuzzy")
+    save_tables(options.out, "fuzzy", build, (STUDIES[name](build, options) for name in options.only))

@@ -1,15 +1,13 @@
-#!/usr/bin/env python3
 """Measures sparse grid clustering: its speed on the paper's sets, and its work over ranks."""
 
 import argparse
 from collections.abc import Callable
 from pathlib import Path
 
-from kit.output import save, table
-from kit.programs import SOURCE, Build, Report, make_parser, stage
+from kit.output import Table, save, table
+from kit.programs import SOURCE, Build, Report, add_build_options, stage
 
 Rows = list[list[object]]
-Table = tuple[str, list[str], Rows]
 STAGES = ("neighbors", "rhs", "solve", "evaluate", "merge")
 SETS = ("1M-10C", "1M-100C", "10M-100C", "10M-10C", "10M-3C", "100M-3C")
 AUTOMATIC = "sparse_grid=null"
@@ -76,8 +74,8 @@ STUDIES: dict[str, Callable[[Build, argparse.Namespace], Table]] = {
 }
 
 
-def main() -> None:
-    parser = make_parser(__doc__)
+def add_options(parser: argparse.ArgumentParser) -> None:
+    add_build_options(parser)
     parser.add_argument("study", choices=STUDIES)
     parser.add_argument(
         "--sets", nargs="+", choices=SETS, help="for speed; unset, those that suit the machine"
@@ -85,12 +83,10 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=3, help="for speed; the median counts")
     parser.add_argument("--points", type=int, default=1_000_000, help="for ranks")
     parser.add_argument("--counts", type=int, nargs="+", default=[2, 3, 4, 8, 16], help="of ranks")
-    options = parser.parse_args()
+
+
+def run(options: argparse.Namespace) -> None:
     build = Build(options.build, options.threads)
     title, header, rows = STUDIES[options.study](build, options)
     results = {"rows": [dict(zip(header, row, strict=True)) for row in rows]}
     save(options.out, f"sparse_grid_{options.study}", build, results, [table(title, header, rows)])
-
-
-if __name__ == "__main__":
-    main()

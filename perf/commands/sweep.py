@@ -1,7 +1,7 @@
-#!/usr/bin/env python3
 """Changes one thing at a time in each method's input, and finds the cliffs: settings that cost far more than
 their neighbours, beyond what their counted work explains. Writes a picture of the cost a point."""
 
+import argparse
 import itertools
 import statistics
 import subprocess
@@ -15,7 +15,7 @@ import h5py
 import numpy as np
 from kit.output import save, table
 from kit.pictures import draw_sweep
-from kit.programs import Build, Report, make_parser
+from kit.programs import Build, Report, add_build_options
 from kit.workloads import gaussians
 
 SIGMA = 0.01
@@ -146,7 +146,7 @@ def interfaces(build: Build, methods: list[str], base: Case, rows: list[Report])
         for run in build.bench("library", f"points={base.points}", f"sigma={SIGMA}")
     }
     cold = {row["method"]: row["seconds"] for row in rows if row["value"] == "shuffled"}
-    empty = whole_seconds(build, build.program.with_name("miniclust-empty"))
+    empty = whole_seconds(build, build.part("miniclust-empty"))
     small = replace(base, points=1000)
     lines: list[list[object]] = []
     for method in methods:
@@ -156,13 +156,17 @@ def interfaces(build: Build, methods: list[str], base: Case, rows: list[Report])
     return lines
 
 
-def main() -> None:
-    parser = make_parser(__doc__)
+def add_options(parser: argparse.ArgumentParser) -> None:
+    add_build_options(parser)
     parser.add_argument("--only", nargs="+", choices=METHODS, default=list(METHODS))
     parser.add_argument("--points", type=int, help="of most runs; unset, 10^5 on a CPU and 10^6 on a GPU")
     parser.add_argument("--cap", type=float, default=60, help="seconds after which a run is stopped")
-    options = parser.parse_args()
+
+
+def run(options: argparse.Namespace) -> None:
     build = Build(options.build, options.threads)
+    for part in "miniclust-bench", "miniclust-empty":
+        build.part(part)
     base = Case(options.points or (10**6 if build.on_gpu else 10**5))
     rows, tables = [], []
     columns = ["axis", "value", "seconds", "ns a point", "unexplained", "ARI"]
@@ -181,7 +185,3 @@ def main() -> None:
     tables.append(table("Interfaces", header, lines))
     save(options.out, "sweep", build, {"runs": rows, "interfaces": lines}, tables)
     draw_sweep(Path(options.out) / "sweep.png", build.describe(), rows)
-
-
-if __name__ == "__main__":
-    main()

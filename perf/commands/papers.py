@@ -1,4 +1,3 @@
-#!/usr/bin/env python3
 """Reruns the experiments of the three papers from the decks in inputs/paper, at a size that fits this
 machine, and prints our figures beside theirs."""
 
@@ -6,12 +5,11 @@ import argparse
 import statistics
 from pathlib import Path
 
-from kit.output import save, table
-from kit.programs import SOURCE, Build, make_parser
+from kit.output import Table, save_tables
+from kit.programs import SOURCE, Build, add_build_options
 from kit.workloads import CLUSTERS_OF_SHAPE
 
 DECKS = SOURCE / "inputs/paper"
-Table = tuple[str, list[str], list[list[object]]]
 
 # Points, ARI (Table 4) and time (section 6).
 SPARSE_GRID = {
@@ -141,11 +139,13 @@ def calorimeter(build: Build, options: argparse.Namespace) -> list[Table]:
     ]
 
 
-def main() -> None:
-    papers = {"sparse_grid": sparse_grid, "pic": pic, "calorimeter": calorimeter}
-    parser = make_parser(__doc__)
+PAPERS = {"sparse_grid": sparse_grid, "pic": pic, "calorimeter": calorimeter}
+
+
+def add_options(parser: argparse.ArgumentParser) -> None:
+    add_build_options(parser)
     parser.add_argument(
-        "--only", nargs="+", choices=list(papers), default=list(papers), help="papers to rerun"
+        "--only", nargs="+", choices=list(PAPERS), default=list(PAPERS), help="papers to rerun"
     )
     parser.add_argument(
         "--points", type=int, help="the most in a sparse grid set; else 10^7 on a GPU and 10^5 on a CPU"
@@ -154,15 +154,9 @@ def main() -> None:
     parser.add_argument(
         "--showers", type=Path, default=SOURCE / "inputs/calorimeter", help="the folder of simulated events"
     )
-    options = parser.parse_args()
+
+
+def run(options: argparse.Namespace) -> None:
     build = Build(options.build, options.threads)
-    results, texts = {}, []
-    for name in options.only:
-        for title, header, rows in papers[name](build, options):
-            results[title] = {"header": header, "rows": rows}
-            texts.append(table(title, header, rows))
-    save(options.out, "papers", build, results, texts)
-
-
-if __name__ == "__main__":
-    main()
+    tables = (table for name in options.only for table in PAPERS[name](build, options))
+    save_tables(options.out, "papers", build, tables)
