@@ -29,8 +29,9 @@ if(Kokkos_ENABLE_CUDA AND CUDAToolkit_VERSION)
 endif()
 string(TOUPPER "${CMAKE_BUILD_TYPE}" build_type)
 set(target_flags "$<JOIN:$<TARGET_PROPERTY:miniclust_core,COMPILE_OPTIONS>, >")
-file(GENERATE OUTPUT flags.$<COMPILE_LANGUAGE>.inc TARGET miniclust_core
-     CONTENT "R\"flags(${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_${build_type}} ${target_flags})flags\"\n")
+file(GENERATE OUTPUT flags.$<COMPILE_LANGUAGE>.inc
+     CONTENT "R\"flags(${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_${build_type}} ${target_flags})flags\"\n"
+     TARGET miniclust_core)
 configure_file(version.cpp.in version.cpp @ONLY)
 
 # The adapters between a job and core.

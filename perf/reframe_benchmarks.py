@@ -1,7 +1,5 @@
-"""A ReFrame test that runs every `miniclust benchmark` and logs its figure of merit.
-
-reframe -C SITE.py -c perf/reframe_benchmarks.py -S executable=/path/to/miniclust -S size=node -S num_tasks=4 -r
-"""
+"""A ReFrame test that runs every `miniclust benchmark` and logs its figure of merit. docs/benchmarks.md
+has its variables."""
 
 from typing import Any
 

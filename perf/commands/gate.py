@@ -1,5 +1,5 @@
-"""Checks small runs of every method against a record of their arrays, counts and counted work. It ignores time,
-so it gives the same verdict on a busy machine. The tests run it."""
+"""Checks small runs of every method against a record of their arrays, counts and counted work. It ignores
+time, so it gives the same verdict on a busy machine. The tests run it."""
 
 import argparse
 import json
@@ -41,7 +41,7 @@ def compare_arrays(recorded: Report, found: Report) -> list[Check]:
 
 
 def judge_work(recorded: Report, found: Report, on_gpu: bool) -> list[Check]:
-    """Wider vectors and tiles compare more pairs, so a record of another width cannot decide a small growth."""
+    """Wider vectors compare more pairs, so a record of another width cannot decide a small growth."""
     checks = compare_work(recorded["work"], found["work"], TOLERANCES["work"])
     if recorded["vector_width"] == found["vector_width"]:
         return checks

@@ -1,5 +1,5 @@
-"""Compares two builds, run in alternation, or two reports, or two results. Exits with 1 on a changed array, on
-more counted work, or on a slowdown beyond the noise."""
+"""Compares two builds, run in alternation, or two reports, or two results. Exits with 1 on a changed array,
+on more counted work, or on a slowdown beyond the noise."""
 
 import argparse
 import json
@@ -43,7 +43,8 @@ def compare_times(before: Build, after: Build, arguments: list[str], options: ar
     if not ratios:
         return Check("time", "undecided", "was not measured")
     low, high = median_bounds(ratios)
-    detail = f"takes {statistics.median(ratios):.2f} times as long ({low:.2f} to {high:.2f}, from {len(ratios)} pairs)"
+    bounds = f"{low:.2f} to {high:.2f}, from {len(ratios)} pairs"
+    detail = f"takes {statistics.median(ratios):.2f} times as long ({bounds})"
     return Check("time", TIME_STATUS[judge_time(ratios, options.margin)], detail)
 
 

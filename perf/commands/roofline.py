@@ -41,7 +41,7 @@ def time_stages(build: Build, group: str, workload: Workload, scale: float, repe
 
 
 def nearest_roof(kernel: Report, ceilings: Report) -> str:
-    """The kernel's share of the lowest roof above it. One that is faster than memory allows works in a cache."""
+    """The share of the lowest roof above the kernel. One that outruns memory works in a cache."""
     arithmetic = kernel["flops"] / ceilings["fma_double" if kernel.get("double") else "fma_single"]
     for level, bandwidth in bandwidths(ceilings).items():  # noqa: B007
         traffic = kernel["bytes"] / bandwidth

@@ -61,7 +61,7 @@ def sketch(values: Any) -> Sketch:
     """The array's shape and length, and sums of its values with random signs. The mean squared difference of
     two arrays' sums estimates the squared distance between the arrays.
 
-    Whole numbers name things, so each counts as 1 and draws its own signs. So does a value that is not finite."""
+    A whole number names something, so it counts as 1 and draws its own signs. So do NaN and infinity."""
     flat = values.ravel()
     places = _scramble(np.arange(flat.size, dtype=np.uint64))
     if _is_real(values):

@@ -48,7 +48,7 @@ def _junit(command: str, checks: dict[str, list[Check]], failing: set[str]) -> E
 def conclude(
     command: str, checks: dict[str, list[Check]], facts: Report, options: argparse.Namespace, advice: str = ""
 ) -> None:
-    """Prints what did not pass, writes COMMAND.json and COMMAND.xml, and exits. Passing takes a passed check."""
+    """Prints what did not pass, writes COMMAND.json and COMMAND.xml, and exits. One check must pass."""
     failing = {"failed", "undecided"} if options.strict else {"failed"}
     counts = Counter(check.status for own in checks.values() for check in own)
     passed = counts["passed"] > 0 and failing.isdisjoint(counts)

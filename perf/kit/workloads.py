@@ -1,4 +1,4 @@
-"""One run for each method and kernel family, on generated data where there are any, and for a user's decks."""
+"""One run for each method and kernel family, and the same for a user's decks."""
 
 import argparse
 import shlex

@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <map>
 
@@ -117,6 +118,65 @@ TEST(Generate, GivesEachPartOfAFigureItsShareAndPlace) {
   }
 }
 
+TEST(Generate, WorkloadsDependOnNeitherRanksNorPrecisionAndCanBeCutShort) {
+  for (const Shape shape : {Shape::halos, Shape::web, Shape::towns, Shape::cells, Shape::embeddings}) {
+    const GenerateParams params = figure(shape, shape == Shape::embeddings ? 500 : 20000);
+    const Drawn whole = draw(params);
+    ASSERT_EQ(std::ssize(whole.points), params.points * generated_dimensions(params));
+    EXPECT_LT(whole.sizes.rbegin()->first, generated_clusters(params));
+    const Context alone{Communicator(MPI_COMM_SELF)};
+    const Drawn start = draw(first_rows_of(params, 400), alone);
+    EXPECT_TRUE(std::equal(start.points.begin(), start.points.end(), whole.points.begin()));
+    EXPECT_TRUE(std::equal(start.labels.begin(), start.labels.end(), whole.labels.begin()));
+    EXPECT_EQ(all_blocks(alone, generate<float>(alone, first_rows_of(params, 400)).points),
+              std::vector<float>(start.points.begin(), start.points.end()));
+  }
+}
+
+TEST(Generate, GivesWorkloadsTheirBackgroundAndSpreadOfSizes) {
+  struct Traits {
+    Shape shape;
+    double background;
+    double first_over_fifth;  // The ratio of those clusters' sizes, by the shape's law.
+  };
+  for (const auto& [shape, background, ratio] : {Traits{Shape::halos, 0.3, 1.83},
+                                                 {Shape::web, 0.6, 1.81},
+                                                 {Shape::towns, 0.1, 2.35},
+                                                 {Shape::cells, 0, 2.64},
+                                                 {Shape::embeddings, 0, 1.21}}) {
+    const GlobalId rows = shape == Shape::embeddings ? 20000 : 100000;
+    Drawn drawn = draw(figure(shape, rows));
+    EXPECT_NEAR(drawn.sizes[noise_label] / static_cast<double>(rows), background, 0.01);
+    EXPECT_NEAR(1.0 * drawn.sizes.at(0) / drawn.sizes.at(4), ratio, 0.12 * ratio);
+  }
+}
+
+TEST(Generate, HalosHaveTheirProfileAndWrapAroundTheBox) {
+  const GenerateParams params = figure(Shape::halos, 100000);
+  const Drawn drawn = draw(params);
+  EXPECT_THAT(drawn.points, testing::Each(testing::AllOf(testing::Ge(0), testing::Le(1))));
+  std::vector<std::array<double, 3>> members;
+  for (std::size_t i = 0; i < drawn.labels.size(); ++i)
+    if (drawn.labels[i] == 0)
+      members.push_back({drawn.points[3 * i], drawn.points[3 * i + 1], drawn.points[3 * i + 2]});
+  const auto count = static_cast<double>(members.size());
+  std::array<double, 3> center = members[0];
+  for (const auto& x : members)
+    for (int j = 0; j < 3; ++j) center[j] += std::remainder(x[j] - members[0][j], 1) / count;
+  std::vector<double> radii;
+  for (const auto& x : members)
+    radii.push_back(std::hypot(std::remainder(x[0] - center[0], 1), std::remainder(x[1] - center[1], 1),
+                               std::remainder(x[2] - center[2], 1)));
+  // The edge is at 200 times the mean density, and six scale radii.
+  const double edge = std::cbrt(3 * count / (4 * std::acos(-1.0) * 200 * 100000));
+  EXPECT_NEAR(std::ranges::max(radii) / edge, 1, 0.04);
+  const auto mass = [](double s) { return std::log1p(s) - s / (1 + s); };
+  for (const double s : {1.0, 3.0}) {
+    const auto inside = std::ranges::count_if(radii, [&](double r) { return r < s * edge / 6; });
+    EXPECT_NEAR(static_cast<double>(inside) / count, mass(s) / mass(6), 0.025);
+  }
+}
+
 TEST(Generate, RefusesWhatItCannotMake) {
   EXPECT_THAT([] { draw(gaussians(100, 2, 100)); },
               ThrowsMessage<InputError>(HasSubstr("of 100 centres fit")));
@@ -124,6 +184,11 @@ TEST(Generate, RefusesWhatItCannotMake) {
   GenerateParams moons = figure(Shape::moons, 100);
   moons.dimensions = 3;
   EXPECT_THAT([&] { draw(moons); }, ThrowsMessage<InputError>(HasSubstr("plane figure")));
+  GenerateParams cells = figure(Shape::cells, 100);
+  cells.noise = 0.1;
+  EXPECT_THAT([&] { draw(cells); }, ThrowsMessage<InputError>(HasSubstr("its own background")));
+  EXPECT_THAT([] { draw(gaussians(100, 9, 10001)); },
+              ThrowsMessage<InputError>(HasSubstr("more than 10000")));
 }
 
 }  // namespace
