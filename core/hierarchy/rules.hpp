@@ -2,7 +2,7 @@
 
 namespace miniclust {
 
-/// Every constant of the rule that finds clusters. `perf/quality.py rules` switches each part off in turn.
+/// Every constant of the rule that finds clusters. `miniclust-perf quality rules` switches each part off in turn.
 /// Below, n is the number of distinct points and m their intrinsic dimension.
 struct HierarchyRules {
   /// Neighbours that give a point's density. With fewer, its noise cuts even clusters. The nearer half are

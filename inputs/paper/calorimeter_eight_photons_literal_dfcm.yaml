@@ -1,5 +1,5 @@
 # The dFCM paper's figure 8, with finder dfcm as printed: energy is a coordinate, and nothing is merged or cut
-# after the MIP cut. Repeat it with each calorimeter.fuzzy.validity, as perf/fuzzy.py indices does.
+# after the MIP cut. Repeat it with each calorimeter.fuzzy.validity, as miniclust-perf fuzzy indices does.
 method: calorimeter
 input:
   file: ../calorimeter/eight_photons.h5
