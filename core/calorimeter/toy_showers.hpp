@@ -1,7 +1,7 @@
 #pragma once
 
-// Parametrised showers in the paper's detector, for benchmarks that need no file. They cost as much to
-// reconstruct as simulated ones, but fluctuate less, so they say nothing about a real resolution.
+// Parametrised showers in the paper's detector, for benchmarks that need no file. They fluctuate less than
+// simulated ones, so they say nothing about a real resolution.
 
 #include "core/calorimeter/params.hpp"
 #include "core/parallel/communicator.hpp"
