@@ -93,8 +93,11 @@ void Benchmark::judge(Job& job) {
     report.set(place + "least", check.least);
     report.set(place + "most", check.most);
     report.set(place + "passed", passed);
-    const std::string text = fmt::format("{} is {:.4g}, {} {:.4g} to {:.4g}", check.field, value,
-                                         passed ? "within" : "outside", check.least, check.most);
+    const std::string bounds = std::isinf(check.most)
+                                   ? fmt::format("at least {:.4g}", check.least)
+                                   : fmt::format("from {:.4g} to {:.4g}", check.least, check.most);
+    const std::string text =
+        fmt::format("{} is {:.4g}, {} must be {}", check.field, value, passed ? "and" : "but", bounds);
     outcome_ += text + "\n";
     if (!passed) failures_.push_back(text);
   }

@@ -3,6 +3,7 @@
 // The standard problems of `miniclust benchmark`. A figure can be quoted only while its problem stays as it
 // is, so a change to one needs a line in the changelog.
 
+#include <limits>
 #include <string>
 #include <vector>
 
@@ -12,7 +13,7 @@ namespace miniclust::app {
 struct BenchmarkCheck {
   std::string field;
   double least = 0;
-  double most = 1;
+  double most = std::numeric_limits<double>::infinity();
 };
 
 struct BenchmarkProblem {

@@ -3,54 +3,65 @@ time, so it gives the same verdict on a busy machine. The tests run it."""
 
 import argparse
 import json
+import math
 import re
 import sys
 from pathlib import Path
 
 from kit.arrays import compare_sketches, read_arrays, sketch
 from kit.checks import Check, add_strict_option, conclude
-from kit.programs import SOURCE, Build, Report, RunError, add_build_options
+from kit.programs import SOURCE, Build, Report, RunError, add_build_options, processor_name
 from kit.verdicts import compare_results, compare_work, counted_work, results_of
 from kit.workloads import WORKLOADS
 
 SCALE = 0.4
-# Rounding differs between processors and compilers. It moves a few borders and stops iterations elsewhere.
-TOLERANCES = {"real": 1e-3, "whole": 1e-3, "work": 0.05, "work_at_other_width": 0.3}
+TOLERANCES = {"count": 0, "score": 1e-3, "array": 1e-3, "work": 0.05}
+# Another platform rounds differently, and wider vectors compare more pairs. Within these it is undecided.
+DOUBTFUL = TOLERANCES | {"work": 0.3}
+# These methods sample rows by their bits, so one rounding can move a border, and a cluster's extent.
+DOUBTFUL_IF_SAMPLED = DOUBTFUL | {"count": 0.02, "score": 0.02, "array": 0.25}
+SAMPLING_METHODS = ("density", "sparse_grid")
 
 
 def measure(build: Build, name: str) -> Report:
     report = build.run(*WORKLOADS[name].arguments(SCALE))
+    platform = [processor_name(), *(report.get(key) for key in ("device", "compiler", "vector_width"))]
     return {
-        "vector_width": report.get("vector_width"),
+        "method": report["method"],
+        "platform": ", ".join(str(part) for part in platform if part),
+        "on_gpu": bool(report["device"]),
         "results": results_of(report),
         "work": {count: round(value) for count, value in counted_work(report).items()},
         "arrays": {path: sketch(values) for path, values in read_arrays(build.result).items()},
     }
 
 
-def compare_arrays(recorded: Report, found: Report) -> list[Check]:
-    checks = [Check(path, "failed", "is no longer stored") for path in recorded if path not in found]
-    for path, new in found.items():
-        if path in recorded:
-            checks.append(
-                compare_sketches(path, recorded[path], new, TOLERANCES["whole" if new["whole"] else "real"])
-            )
-        else:
-            checks.append(Check(path, "failed", "is not in the record"))
-    return checks
-
-
-def judge_work(recorded: Report, found: Report, on_gpu: bool) -> list[Check]:
-    """Wider vectors compare more pairs, so a record of another width cannot decide a small growth."""
-    checks = compare_work(recorded["work"], found["work"], TOLERANCES["work"])
-    if recorded["vector_width"] == found["vector_width"]:
-        return checks
-    loose = compare_work(recorded["work"], found["work"], TOLERANCES["work_at_other_width"])
+def compare(recorded: Report, found: Report, tolerances: dict[str, float]) -> list[Check]:
+    old, new = recorded["arrays"], found["arrays"]
     return [
-        Check(check.name, "undecided", f"{check.detail}, but the record is of another vector width")
-        if check.status == "failed" and (on_gpu or other.status == "passed")
+        *compare_results(recorded["results"], found["results"], tolerances["score"], tolerances["count"]),
+        *(compare_sketches(path, old[path], new[path], tolerances["array"]) for path in old if path in new),
+        *(Check(path, "failed", "is no longer stored") for path in old if path not in new),
+        *(Check(path, "failed", "is not in the record") for path in new if path not in old),
+        *compare_work(recorded["work"], found["work"], tolerances["work"]),
+    ]
+
+
+def judge(recorded: Report, found: Report) -> list[Check]:
+    checks = compare(recorded, found, TOLERANCES)
+    if recorded["platform"] == found["platform"]:
+        return checks
+    doubtful = DOUBTFUL_IF_SAMPLED if found["method"] in SAMPLING_METHODS else DOUBTFUL
+    if found["on_gpu"] != recorded["on_gpu"]:
+        doubtful = doubtful | {"work": math.inf}
+    excused = {check.name for check in compare(recorded, found, doubtful) if check.status == "passed"}
+    # One peak more renumbers the whole tree.
+    excused |= {path for path in found["arrays"] if path.startswith("/tree/")}
+    return [
+        Check(check.name, "undecided", f"{check.detail}, but the record is from {recorded['platform']}")
+        if check.status == "failed" and check.name in excused
         else check
-        for check, other in zip(checks, loose, strict=True)
+        for check in checks
     ]
 
 
@@ -95,14 +106,8 @@ def run(options: argparse.Namespace) -> None:
             checks[name] = [Check("run", "failed", "is not in the record")]
             continue
         try:
-            found = measure(build, name)
+            checks[name] = judge(record[name], measure(build, name))
         except RunError as error:
             checks[name] = [Check("run", "failed", error.reason)]
-            continue
-        checks[name] = [
-            *compare_results(record[name]["results"], found["results"], TOLERANCES["real"]),
-            *compare_arrays(record[name]["arrays"], found["arrays"]),
-            *judge_work(record[name], found, found["vector_width"] == 1 and build.on_gpu),
-        ]
     facts = {"build": str(build.program), "record": str(options.file), "tolerances": TOLERANCES}
     conclude("gate", checks, facts, options, "If the change is intended, run miniclust-perf gate --record.")

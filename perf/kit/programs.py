@@ -49,6 +49,12 @@ def available_cores() -> int:
     return len(os.sched_getaffinity(0))
 
 
+def processor_name() -> str:
+    lines = Path("/proc/cpuinfo").read_text().splitlines()
+    names = (line.split(":")[1].strip() for line in lines if line.startswith("model name"))
+    return next(names, os.uname().machine)
+
+
 def children_cpu_seconds() -> float:
     usage = resource.getrusage(resource.RUSAGE_CHILDREN)
     return usage.ru_utime + usage.ru_stime
@@ -129,12 +135,7 @@ class Build:
         facts = {key: report[key] for key in ("version", "commit", "backend", "device", "threads")}
         provenance = "compiler", "flags", "kokkos_version", "mpi_version", "host", "date", "binding"
         facts |= {key: report[key] for key in provenance if key in report}
-        names = [
-            line.split(":")[1].strip()
-            for line in Path("/proc/cpuinfo").read_text().splitlines()
-            if line.startswith("model name")
-        ]
-        return facts | {"processor": names[0] if names else os.uname().machine}
+        return facts | {"processor": processor_name()}
 
     @property
     def on_gpu(self) -> bool:

@@ -18,13 +18,15 @@ def results_of(report: Report) -> Report:
     }
 
 
-def compare_results(before: Report, after: Report, tolerance: float) -> list[Check]:
-    """Compares the fields that `before` has. Only real numbers have the relative `tolerance`."""
+def compare_results(before: Report, after: Report, of_scores: float, of_counts: float = 0) -> list[Check]:
+    """Compares the fields that `before` has, within relative tolerances."""
     checks = []
     for field, old in before.items():
         new = after.get(field)
-        is_real = isinstance(old, float) and isinstance(new, float)
-        same = math.isclose(old, new, rel_tol=tolerance) if is_real and new is not None else old == new
+        tolerance = of_scores if isinstance(old, float) else of_counts
+        same = old == new or (
+            old is not None and new is not None and math.isclose(old, new, rel_tol=tolerance)
+        )
         checks.append(verdict(field, same, f"changed from {old} to {new}" if old != new else ""))
     return checks
 

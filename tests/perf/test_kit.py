@@ -96,11 +96,11 @@ def test_only_strict_mode_fails_an_undecided_time() -> None:
     assert failures("regression") == ["time"]
 
 
-def test_the_gate_cannot_decide_a_little_more_work_at_another_vector_width() -> None:
+def test_the_gate_cannot_decide_a_little_more_work_on_another_platform() -> None:
     gate = "gate", "--file", "record.json", "--workloads", "dfcm"
     perf(*gate, "--record")
     record = json.loads(Path("record.json").read_text())
-    record["dfcm"]["vector_width"] *= 2
+    record["dfcm"]["platform"] = "another"
     record["dfcm"]["work"]["stream flops"] /= 1.1
     Path("record.json").write_text(json.dumps(record))
     perf(*gate)
