@@ -11,12 +11,13 @@ from matplotlib.figure import Figure
 from kit.programs import Report
 
 MARKERS = "osD^v<>P*X"
+CACHE_SHADES = {"L3": "0.3", "L2": "0.55", "L1": "0.8"}
 
 
 def bandwidths(ceilings: Report) -> dict[str, float]:
     """From memory inward."""
     return {"memory": ceilings["bandwidth"]} | {
-        level: ceilings[level] for level in ("L3", "L2", "L1") if level in ceilings
+        level: ceilings[level] for level in CACHE_SHADES if level in ceilings
     }
 
 
@@ -30,12 +31,12 @@ def draw_roofline(path: Path, title: str, ceilings: Report, kernels: Sequence[Re
         peak = ceilings[f"fma_{name}"] / 1e9
         label = f"{name}: {peak:,.0f} GFLOP/s, {bandwidth:,.0f} GB/s"
         axes.loglog(span, np.minimum(peak, bandwidth * span), style, color="black", label=label)
-    for level, rate in list(bandwidths(ceilings).items())[1:]:
-        roof = np.minimum(ceilings["fma_single"], rate * span) / 1e9
-        axes.loglog(span, roof, "--", color="grey", linewidth=0.8, zorder=1)
-        axes.annotate(
-            f"{level}: {rate / 1e9:,.0f} GB/s", (span[0], roof[0]), color="grey", fontsize="small", va="top"
-        )
+    for level, shade in CACHE_SHADES.items():
+        if level in ceilings:
+            roof = np.minimum(ceilings["fma_single"], ceilings[level] * span) / 1e9
+            axes.loglog(
+                span, roof, "--", color=shade, zorder=1, label=f"{level}: {ceilings[level] / 1e9:,.0f} GB/s"
+            )
     groups = list(dict.fromkeys(kernel["group"] for kernel in kernels))
     for group in groups:
         members = [kernel for kernel in kernels if kernel["group"] == group]
