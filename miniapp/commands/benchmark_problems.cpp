@@ -63,7 +63,7 @@ const std::vector<BenchmarkProblem>& benchmark_problems() {
        .summary = "four touching gaussians in the plane",
        .deck = "{method: pic, input: {generate: {shape: gaussians}}, pic: {clusters: 4}}",
        .ci = 5e4,
-       .node = 1e7,
+       .node = 1e6,
        .checks = {{"strict_ari", 0.99}, {"cluster_f1", 1}}},
       {.name = "calorimeter",
        .summary = "pi0 decays in the paper's detector",
