@@ -38,12 +38,14 @@ Outputs::Outputs(const Request& request, const Job& job) {
   const auto named = [&](const char* key, const std::string& fallback) {
     return job.deck.has(key) ? job.deck.text(key) : fallback;
   };
-  kind_ = std::array{"result", "points", "result", "prediction", "sample"}[static_cast<int>(request.command)];
-  result_ = named("output.file", kind_ + ".h5");
+  kind_ = std::array{
+      "result", "points", "result", "prediction", "sample", "result"}[static_cast<int>(request.command)];
+  result_ = named("output.file", request.command == Command::benchmark ? "" : kind_ + ".h5");
   report_ = named("output.report", "");
   if (job.deck.flag("output.xdmf") && request.command != Command::sample) {
     if (!job.generator && !job.point_table)
       job.deck.fail("output.xdmf", "is only for input that is a table of points");
+    if (result_.empty()) job.deck.fail("output.xdmf", "describes a result, so give output.file too");
     if (!is_fit_for_xdmf(result_))
       job.deck.fail(
           "output.xdmf",
@@ -74,9 +76,11 @@ void Outputs::write(Job& job) const {
   job.result.set_attribute("deck", job.deck.yaml());
   job.result.set_attribute("method", job.deck.text("method"));
   if (!xdmf_.empty()) put_xdmf_cells(job.result, comm);
+  if (!result_.empty()) {
   const StagedFile result(comm, result_);
   result.write([&](const std::string& path) { job.result.write(comm, path, kind_); });
   result.publish();
+}
   job.log->discard();
 
   std::string failures;
@@ -115,7 +119,8 @@ void Outputs::write(Job& job) const {
   job.log->print(fmt::format("\n{}; peak memory {}\n", job.report.summary_line(),
                              bytes_text(static_cast<double>(peak_bytes))));
   if (!failures.empty()) throw OutputError(fmt::format("{}{} itself is complete", failures, result_));
-  job.log->print(fmt::format("wrote {}{}\n", result_, job.best_deck ? " and " + deck_ : ""));
+  if (!result_.empty())
+    job.log->print(fmt::format("wrote {}{}\n", result_, job.best_deck ? " and " + deck_ : ""));
 }
 
 }  // namespace miniclust::app
