@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
-from harness import read, refusal
+from harness import echo, read, refusal
 from numpy.testing import assert_allclose, assert_array_equal
 from test_import import CSV, VALUES, convert, points, table
 
@@ -148,13 +148,15 @@ def test_netcdf_conventions(kind: str, odd: float, attributes: dict[str, Any], e
     with h5py.File("in.h5", "w") as file:
         fill = odd if "_Netcdf4Dimid" in attributes else None
         stored = np.array([[2, 4], [6, odd], [8, 2]], kind)
-        file.create_dataset("points", data=stored, compression="lzf", fillvalue=fill).attrs.update(attributes)
+        file.create_dataset("points", data=stored, fillvalue=fill).attrs.update(attributes)
     convert("in.h5")
     values = np.array([[2.0, 4], [6, 0], [8, 2]]) * attributes.get("scale_factor", 1) + attributes.get(
         "add_offset", 0
     )
     values[1, 1] = expected
     assert_allclose(points(), values)
+    echo("input.file=in.h5", "input.bad_rows=skip", "precision=double")
+    assert_allclose(read("loaded"), np.where(np.isnan(values).any(axis=1, keepdims=True), NAN, values))
 
 
 def test_unwritten_values_are_refused_as_by_run() -> None:

@@ -106,6 +106,9 @@ def test_precision_is_raised_where_single_would_merge_rows() -> None:
         DBSCAN(radius=2e-4).fit(sites).n_clusters_
         == cluster.DBSCAN(2e-4, min_samples=2).fit(sites).labels_.max() + 1
     )
+    write("in.h5", points=sites)
+    run("run", "input.file=in.h5", "fcm.clusters=4")
+    assert_array_equal(FuzzyCMeans(clusters=4).fit(sites).memberships_, read("memberships"))
     with pytest.raises(ValueError, match="precision=double"):
         Density(precision="single").fit(sites)
     assert_array_equal(FuzzyCMeans(clusters=3).fit_predict(X * 1e-60), TRUTH)
