@@ -73,7 +73,9 @@ def main() -> int:
     parser.add_argument("--command", required=True, help=expand.__doc__)
     parser.add_argument("--version", required=True, help="text that changes when the tool does")
     parser.add_argument(
-        "--kernels", action="store_true", help="take unity sources whole, and skip what does not include Kokkos"
+        "--kernels",
+        action="store_true",
+        help="take unity sources whole, and skip what does not include Kokkos",
     )
     parser.add_argument("paths", nargs="+", type=Path, help="sources, or folders of them")
     arguments = parser.parse_args()

@@ -13,7 +13,7 @@ Vector<int> events_of_points(const ExecSpace& exec, const Vector<std::int64_t>& 
 /// time with a thread for each item, so one large event fills a device as many small ones do.
 template <class Item>
 static Vector<Item> sort_within_events(const ExecSpace& exec, const Vector<std::int64_t>& offsets,
-                                const Vector<int>& events, Vector<Item> items) {
+                                       const Vector<int>& events, Vector<Item> items) {
   const char* label = "miniclust::calorimeter::sort_within_events";
   const auto longest = max_of<std::int64_t>(
       exec, label, offsets.extent(0) - 1,
@@ -105,7 +105,7 @@ struct NeighborLists {
 /// For each point a, the points b within `radius(a)` for which `keep(a, b)` holds.
 template <class Real, class Radius, class Keep>
 static NeighborLists list_neighbors(const ExecSpace& exec, const FaceIndex<Real>& index, const Radius& radius,
-                             const Keep& keep) {
+                                    const Keep& keep) {
   const std::int64_t count = index.entries.size();
   NeighborLists lists{make_vector<std::int64_t>(exec, "miniclust::calorimeter::neighbor_starts", count + 1),
                       {}};

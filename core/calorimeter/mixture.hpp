@@ -14,7 +14,7 @@ inline constexpr int photon_lanes = on_gpu ? 8 : 1;
 /// thread of a team.
 template <class Work>
 static void for_each_photon_layer(const ExecSpace& exec, const char* label, std::int64_t photons, int columns,
-                           const Work& work) {
+                                  const Work& work) {
   const int photons_per_team = on_gpu ? ceil_div(48, columns) : 16;
   Kokkos::parallel_for(
       label,
@@ -78,8 +78,8 @@ struct Mixture {
 
 /// A photon's neighbours are those within `neighbor_reaches` times the reach.
 template <class Real>
-static Mixture<Real> make_mixture(const ExecSpace& exec, const Batch<Real>& batch, const FacePoints<Real>& photons,
-                           double reach, double neighbor_reaches) {
+static Mixture<Real> make_mixture(const ExecSpace& exec, const Batch<Real>& batch,
+                                  const FacePoints<Real>& photons, double reach, double neighbor_reaches) {
   const auto radius = static_cast<Real>(neighbor_reaches * reach);
   const FaceIndex<Real> index = index_points(exec, photons, radius);
   const NeighborLists neighbors = list_neighbors(

@@ -38,7 +38,7 @@ Vector<std::int32_t> find_core(const Context& context, const Domain<Real>& domai
   }
   {
     Stage stage(context, "core");
-    core = mark_core(exec, domain, min_points, stage.record);
+    core = mark_core(context, domain, min_points, stage.record);
     const auto known = domain.halo.with_ghosts(context, core);
     const auto copies = domain.copy_items;
     const auto originals = domain.originals;
@@ -68,7 +68,9 @@ Groups join_sets(const Context& context, const Domain<Real>& domain, const Vecto
   const Halo halo(context, items,
                   tabulate<GlobalId>(
                       exec, "miniclust::dbscan::edges", edges.size(),
-                      KOKKOS_LAMBDA(std::int64_t end) { return numbers(end % 2 == 0 ? copies(end / 2) : originals(end / 2)); }),
+                      KOKKOS_LAMBDA(std::int64_t end) {
+                        return numbers(end % 2 == 0 ? copies(end / 2) : originals(end / 2));
+                      }),
                   flat(edges));
   const Groups joined = find_components(context, halo, edges);
   const auto group = joined.group;
@@ -87,7 +89,8 @@ void drop_small_groups(const Context& context, const Ball<Real>& ball, const Gro
   const Halo halo(context, groups.owned, group, slot);
   const auto sizes = make_filled<GlobalId>(exec, "miniclust::dbscan::sizes", halo.slots(), 0);
   add_by_key(
-      exec, "miniclust::dbscan::sizes", slot.size(), as_column(sizes), KOKKOS_LAMBDA(std::int64_t i, std::int64_t* terms) {
+      exec, "miniclust::dbscan::sizes", slot.size(), as_column(sizes),
+      KOKKOS_LAMBDA(std::int64_t i, std::int64_t* terms) {
         terms[0] = ball.is_copy(i) ? 0 : 1;
         return slot(i);
       });
@@ -99,15 +102,17 @@ void drop_small_groups(const Context& context, const Ball<Real>& ball, const Gro
 }
 
 template <class Real>
-void find_labels(const Context& context, Domain<Real> domain, const DbscanParams& params, DbscanResult& result) {
+void find_labels(const Context& context, Domain<Real> domain, const DbscanParams& params,
+                 DbscanResult& result) {
   const ExecSpace& exec = context.exec;
   const bool all_core = params.min_points == 1;
-  const Vector<std::int32_t> core = all_core ? Vector<std::int32_t>() : find_core(context, domain, params.min_points);
+  const Vector<std::int32_t> core =
+      all_core ? Vector<std::int32_t>() : find_core(context, domain, params.min_points);
   Groups groups;
   {
     Stage stage(context, "link");
-    groups = join_sets(context, domain, link_core(exec, domain, core, stage.record));
-    if (!all_core) attach_borders(exec, domain, core, groups.group, stage.record);
+    groups = join_sets(context, domain, link_core(context, domain, core, stage.record));
+    if (!all_core) attach_borders(context, domain, core, groups.group, stage.record);
   }
   const Stage stage(context, "labels");
   domain.parts = domain.tree.tiles = domain.tree.boxes = {};
@@ -122,7 +127,8 @@ void find_labels(const Context& context, Domain<Real> domain, const DbscanParams
 }  // namespace
 
 template <class Real>
-DbscanResult cluster_dbscan(const Context& context, const Matrix<const Real>& points, const DbscanParams& params) {
+DbscanResult cluster_dbscan(const Context& context, const Matrix<const Real>& points,
+                            const DbscanParams& params) {
   const ExecSpace& exec = context.exec;
   check_local_count(context.comm, static_cast<GlobalId>(points.extent(0)));
   const GlobalId rows = context.comm.sum(static_cast<GlobalId>(points.extent(0)));
@@ -136,16 +142,19 @@ DbscanResult cluster_dbscan(const Context& context, const Matrix<const Real>& po
   {
     const Stage stage(context, "tree");
     const Bounds bounds = find_bounds(context, points);
-    result.radius = params.radius.value_or(params.mean_spacing_fraction.value_or(0) * mean_spacing(bounds, periods, rows));
+    result.radius = params.radius.value_or(params.mean_spacing_fraction.value_or(0) *
+                                           mean_spacing(bounds, periods, rows));
     check_radius(result.radius, periods, sizeof(Real));
-    context.observer->note(concat(params.min_points == 1 ? "friends-of-friends" : "DBSCAN", " at the radius ", result.radius));
+    context.observer->note(
+        concat(params.min_points == 1 ? "friends-of-friends" : "DBSCAN", " at the radius ", result.radius));
     if (!finished) domain = make_domain(context, points, result.radius, periods);
   }
   if (finished) {
     const auto column = [&](const char* name) {
       return convert<std::int32_t>(exec, flat(from_row_array<std::int32_t>(exec, restored->rows.at(name))));
     };
-    return {column("labels"), column("core"), static_cast<Label>(restored->shared.at("clusters").at(0)), result.radius};
+    return {column("labels"), column("core"), static_cast<Label>(restored->shared.at("clusters").at(0)),
+            result.radius};
   }
   find_labels(context, std::exchange(domain, {}), params, result);
   if (context.observer->checkpoint_due())

@@ -12,9 +12,10 @@ struct DbscanResult {
   double radius = 0;  ///< In the points' units.
 };
 
-/// Exact DBSCAN of this rank's block of `points`, which is (rows, d). A border point goes to its nearest core point,
-/// and among equals to that of the lowest row.
+/// Exact DBSCAN of this rank's block of `points`, which is (rows, d). A border point goes to its nearest core
+/// point, and among equals to that of the lowest row.
 template <class Real>
-DbscanResult cluster_dbscan(const Context& context, const Matrix<const Real>& points, const DbscanParams& params);
+DbscanResult cluster_dbscan(const Context& context, const Matrix<const Real>& points,
+                            const DbscanParams& params);
 
 }  // namespace miniclust

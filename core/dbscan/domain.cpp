@@ -74,14 +74,17 @@ void link_copies(const Context& context, const Vector<const GlobalId>& numbers, 
   const auto items = fetch_rows(context, domain.own_items, numbers);
   const auto owners = to_device(exec, "miniclust::dbscan::offsets",
                                 context.comm.offsets(static_cast<GlobalId>(domain.own_items.size())));
-  const auto firsts = to_device(exec, "miniclust::dbscan::offsets", context.comm.all_gather(std::vector{first}));
+  const auto firsts =
+      to_device(exec, "miniclust::dbscan::offsets", context.comm.all_gather(std::vector{first}));
   const auto slots = make_vector<LocalId>(exec, "miniclust::dbscan::originals", numbers.size());
-  domain.halo = Halo(context, domain.tree.size,
-                     tabulate<GlobalId>(
-                         exec, "miniclust::dbscan::originals", numbers.size(), KOKKOS_LAMBDA(std::int64_t i) {
-                           return firsts(find_interval(owners.data(), firsts.extent_int(0), numbers(i))) + items(i);
-                         }),
-                     slots);
+  domain.halo =
+      Halo(context, domain.tree.size,
+           tabulate<GlobalId>(
+               exec, "miniclust::dbscan::originals", numbers.size(),
+               KOKKOS_LAMBDA(std::int64_t i) {
+                 return firsts(find_interval(owners.data(), firsts.extent_int(0), numbers(i))) + items(i);
+               }),
+           slots);
   domain.originals = slots;
 }
 
@@ -100,7 +103,8 @@ Domain<Real> make_domain(const Context& context, const Matrix<const Real>& point
     const GlobalId first = comm.offsets(static_cast<GlobalId>(points.extent(0)))[comm.rank()];
     domain.router = Router(context, partition_points(context, wrap_points(exec, points, periods)));
     ball.own = domain.router.forward(context, points);
-    rows = domain.router.forward(context, make_sequence(exec, "miniclust::dbscan::rows", points.extent(0), first));
+    rows = domain.router.forward(context,
+                                 make_sequence(exec, "miniclust::dbscan::rows", points.extent(0), first));
   }
   const std::size_t own = ball.own.extent(0);
   Matrix<const Real> placed = wrap_points(exec, ball.own, periods);
@@ -121,7 +125,7 @@ Domain<Real> make_domain(const Context& context, const Matrix<const Real>& point
   domain.parts = fit_part_boxes(exec, domain.tree);
   const auto copied_rows = copies.rows;
   domain.tree.rows = tabulate<GlobalId>(
-      exec, "miniclust::dbscan::rows", order.size(), KOKKOS_LAMBDA(std::int64_t item) -> GlobalId {
+      exec, "miniclust::dbscan::rows", order.size(), KOKKOS_LAMBDA(std::int64_t item)->GlobalId {
         const std::size_t i = order(item);
         return i >= own ? copied_rows(i - own) : rows.size() > 0 ? rows(i) : static_cast<GlobalId>(i);
       });

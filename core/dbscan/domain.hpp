@@ -6,8 +6,9 @@
 
 namespace miniclust {
 
-/// Decides whether two items of a Domain are neighbours. The tree's distances settle nearly every pair. Those that
-/// its rounding leaves in doubt are measured again in double precision, from the input's own coordinates.
+/// Decides whether two items of a Domain are neighbours. The tree's distances settle nearly every pair. Those
+/// that its rounding leaves in doubt are measured again in double precision, from the input's own
+/// coordinates.
 template <class Real>
 struct Ball {
   Real inner = 0;  ///< Squared distances in the tree up to this are within the radius,
@@ -18,7 +19,9 @@ struct Ball {
   Matrix<const Real> copies;
   Vector<const double> periods;
 
-  [[nodiscard]] KOKKOS_FUNCTION bool is_copy(std::int64_t item) const { return order(item) >= own.extent_int(0); }
+  [[nodiscard]] KOKKOS_FUNCTION bool is_copy(std::int64_t item) const {
+    return order(item) >= own.extent_int(0);
+  }
   [[nodiscard]] KOKKOS_FUNCTION double squared_distance(LocalId a, LocalId b) const {
     const auto row = [&](LocalId item) {
       return is_copy(item) ? &copies(order(item) - own.extent_int(0), 0) : &own(order(item), 0);
@@ -37,8 +40,8 @@ struct Ball {
   }
 };
 
-/// One rank's part of space. Its *items*, in tree order, are the points that lie in it, and copies of those that
-/// come within the radius of it from other ranks or through a periodic face.
+/// One rank's part of space. Its *items*, in tree order, are the points that lie in it, and copies of those
+/// that come within the radius of it from other ranks or through a periodic face.
 template <class Real>
 struct Domain {
   SearchTree<Real> tree;  ///< Its `rows` are the items' input rows.

@@ -37,14 +37,16 @@ void check_params(const DbscanParams& params, GlobalId points, int dimensions) {
 void check_radius(double radius, const std::vector<double>& periodic, int real_bytes) {
   for (const double period : periodic)
     if (period > 0 && 2 * radius > period)
-      throw InputError(concat("dbscan.radius is ", radius, ", but it may be at most half the periodic box of ", period));
+      throw InputError(
+          concat("dbscan.radius is ", radius, ", but it may be at most half the periodic box of ", period));
   const double limit = real_bytes == 4 ? 1e15 : 1e140;
   if (radius > limit || radius < 1 / limit)
-    throw InputError(concat("dbscan.radius is ", radius, ", but this precision takes ", 1 / limit, " to ", limit,
-                            "; set precision=double, or change the units"));
+    throw InputError(concat("dbscan.radius is ", radius, ", but this precision takes ", 1 / limit, " to ",
+                            limit, "; set precision=double, or change the units"));
 }
 
-double estimate_memory(const DbscanParams& params, GlobalId points, int dimensions, int real_bytes, int ranks) {
+double estimate_memory(const DbscanParams& params, GlobalId points, int dimensions, int real_bytes,
+                       int ranks) {
   const double row = static_cast<double>(dimensions) * real_bytes;
   // The tree is built from a sorted copy of the points, which in a periodic box are wrapped first.
   const double building = (params.periodic.empty() ? 2.1 : 3.1) * row + 20;

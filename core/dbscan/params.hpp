@@ -27,6 +27,7 @@ void check_params(const DbscanParams& params, GlobalId points, int dimensions);
 void check_radius(double radius, const std::vector<double>& periodic, int real_bytes);
 
 /// The most bytes that one rank's device holds during a run, its block of the input included.
-double estimate_memory(const DbscanParams& params, GlobalId points, int dimensions, int real_bytes, int ranks);
+double estimate_memory(const DbscanParams& params, GlobalId points, int dimensions, int real_bytes,
+                       int ranks);
 
 }  // namespace miniclust

@@ -6,10 +6,12 @@
 namespace miniclust {
 namespace {
 
-/// Turns a Rule, which sees one lane at a time, into a visitor of the LaneWalk. A Rule has a `State` for each lane, and:
+/// Turns a Rule, which sees one lane at a time, into a visitor of the LaneWalk. A Rule has a `State` for each
+/// lane, and:
 /// - `bool starts(item, state)`, which says whether the item takes part;
 /// - `bool needs(item, state, level, node)`, for a node within the radius;
-/// - `bool meet(item, state, other, distance)`, for an item that may be; it returns false to end the lane's walk;
+/// - `bool meet(item, state, other, distance)`, for an item that may be; it returns false to end the lane's
+/// walk;
 /// - `void finish(item, state)`; and `earlier_only`, if each pair is to be met from its later item alone.
 template <class Real, class Rule>
 struct BallVisitor {
@@ -53,44 +55,52 @@ struct BallVisitor {
 };
 
 template <int Width, class Real, class Rule>
-void walk_balls_at(const ExecSpace& exec, const char* label, const Domain<Real>& domain, const Rule& rule,
+void walk_balls_at(const Context& context, const char* label, const Domain<Real>& domain, const Rule& rule,
                    const Vector<std::int64_t>& counts) {
   const SearchTree<Real> tree = domain.tree;
   const Matrix<Real> parts = domain.parts;
   const Real outer = domain.ball.outer;
-  Kokkos::parallel_for(
-      label, LanePolicy(exec, 0, ceil_div<std::int64_t>(tree.size, pack_width<Real>), Kokkos::ChunkSize(64)),
-      KOKKOS_LAMBDA(std::int64_t pack) {
-        using Visitor = BallVisitor<Real, Rule>;
-        const auto first = static_cast<LocalId>(pack * pack_width<Real>);
-        Visitor visitor{rule, first, Pack<Real>(outer)};
-        for (int lane = 0; lane < pack_width<Real> && first + lane < tree.size; ++lane)
-          if (rule.starts(first + lane, visitor.states[lane])) visitor.active |= 1U << lane;
-        const std::uint32_t started = visitor.active;
-        if (started == 0) return;
-        LaneWalk<Real, Width>(tree, parts, first).run(visitor);
-        Visitor::for_lanes(started, [&](int lane) { rule.finish(first + lane, visitor.states[lane]); });
-        // One pack counts the work of several.
-        constexpr int stands_for = 32;
-        if (pack % stands_for != 0) return;
-        const std::int64_t items =
-            Kokkos::min<std::int64_t>(stands_for * pack_width<Real>, tree.size - first);
-        Kokkos::atomic_add(&counts(0), items * visitor.met);
-        Kokkos::atomic_add(&counts(1), items * visitor.box_tests);
-      });
+  const ExecSpace& exec = context.exec;
+  const std::int64_t packs = ceil_div<std::int64_t>(tree.size, pack_width<Real>);
+  const std::int64_t per_launch = on_gpu ? 1 << 26 : 2048 * std::int64_t{exec.concurrency()};
+  for (std::int64_t start = 0; start < packs; start += per_launch) {
+    const std::int64_t end = std::min(packs, start + per_launch);
+    Kokkos::parallel_for(
+        label, LanePolicy(exec, start, end, Kokkos::ChunkSize(64)), KOKKOS_LAMBDA(std::int64_t pack) {
+          using Visitor = BallVisitor<Real, Rule>;
+          const auto first = static_cast<LocalId>(pack * pack_width<Real>);
+          Visitor visitor{rule, first, Pack<Real>(outer)};
+          for (int lane = 0; lane < pack_width<Real> && first + lane < tree.size; ++lane)
+            if (rule.starts(first + lane, visitor.states[lane])) visitor.active |= 1U << lane;
+          const std::uint32_t started = visitor.active;
+          if (started == 0) return;
+          LaneWalk<Real, Width>(tree, parts, first).run(visitor);
+          Visitor::for_lanes(started, [&](int lane) { rule.finish(first + lane, visitor.states[lane]); });
+          // One pack counts the work of several.
+          constexpr int stands_for = 32;
+          if (pack % stands_for != 0) return;
+          const std::int64_t items =
+              Kokkos::min<std::int64_t>(stands_for * pack_width<Real>, tree.size - first);
+          Kokkos::atomic_add(&counts(0), items * visitor.met);
+          Kokkos::atomic_add(&counts(1), items * visitor.box_tests);
+        });
+    exec.fence(label);
+    context.observer->progress(static_cast<double>(end) / static_cast<double>(packs));
+  }
 }
 
 template <class Real, class Rule>
-void walk_balls(const ExecSpace& exec, const char* label, const Domain<Real>& domain, const Rule& rule,
+void walk_balls(const Context& context, const char* label, const Domain<Real>& domain, const Rule& rule,
                 StageRecord& work) {
+  const ExecSpace& exec = context.exec;
   const int width = domain.tree.width;
   const auto counts = make_filled<std::int64_t>(exec, "miniclust::dbscan::counts", 2, 0);
   if (width == 2)
-    walk_balls_at<2>(exec, label, domain, rule, counts);
+    walk_balls_at<2>(context, label, domain, rule, counts);
   else if (width == 3)
-    walk_balls_at<3>(exec, label, domain, rule, counts);
+    walk_balls_at<3>(context, label, domain, rule, counts);
   else
-    walk_balls_at<0>(exec, label, domain, rule, counts);
+    walk_balls_at<0>(context, label, domain, rule, counts);
 
   // A dimension costs a subtraction and an FMA for a point, and two clamps more for a box.
   const std::vector<std::int64_t> totals = to_host(exec, counts);
@@ -112,12 +122,14 @@ struct CountNeighbors {
   KOKKOS_FUNCTION bool starts(LocalId item, int& /*count*/) const { return !ball.is_copy(item); }
   KOKKOS_FUNCTION static bool needs(int /*count*/, int /*level*/, int /*node*/) { return true; }
   KOKKOS_FORCEINLINE_FUNCTION bool meet(LocalId item, int& count, LocalId other, Real distance) const {
-    if (distance <= ball.inner || (ball.holds(item, other, distance) && !is_second_image(item, other))) ++count;
+    if (distance <= ball.inner || (ball.holds(item, other, distance) && !is_second_image(item, other)))
+      ++count;
     return count < min_points;
   }
   KOKKOS_FUNCTION void finish(LocalId item, int count) const { core(item) = count >= min_points ? 1 : 0; }
 
-  /// Two images of one point are both neighbours only if they lie half the box away. The lower one then counts.
+  /// Two images of one point are both neighbours only if they lie half the box away. The lower one then
+  /// counts.
   [[nodiscard]] KOKKOS_FUNCTION bool is_second_image(LocalId item, LocalId other) const {
     for (int j = 0; j < ball.periods.extent_int(0); ++j) {
       const auto at = [&](LocalId i) { return tiles(i / leaf_size, j * leaf_size + i % leaf_size); };
@@ -143,10 +155,12 @@ struct NodeSets {
 
 /// Every item's parent must be its root.
 template <class Real>
-NodeSets find_node_sets(const ExecSpace& exec, const SearchTree<Real>& tree, const Vector<const LocalId>& roots) {
+NodeSets find_node_sets(const ExecSpace& exec, const SearchTree<Real>& tree,
+                        const Vector<const LocalId>& roots) {
   NodeSets nodes;
   nodes.first[1] = tree.children[0] * parts_per_leaf;
-  for (int level = 0; level < tree.levels; ++level) nodes.first[level + 2] = nodes.first[level + 1] + tree.children[level];
+  for (int level = 0; level < tree.levels; ++level)
+    nodes.first[level + 2] = nodes.first[level + 1] + tree.children[level];
   nodes.sets = make_vector<LocalId>(exec, "miniclust::dbscan::node_sets", nodes.first[tree.levels + 1]);
   for (int i = 0; i <= tree.levels; ++i) {
     const LocalId* below = i == 0 ? roots.data() : nodes.sets.data() + nodes.first[i - 1];
@@ -157,7 +171,8 @@ NodeSets find_node_sets(const ExecSpace& exec, const SearchTree<Real>& tree, con
         "miniclust::dbscan::node_sets", range(exec, nodes.first[i + 1] - nodes.first[i]),
         KOKKOS_LAMBDA(std::int64_t node) {
           LocalId set = NodeSets::no_core;
-          for (std::int64_t child = node * children; child < Kokkos::min(count, (node + 1) * children); ++child)
+          for (std::int64_t child = node * children; child < Kokkos::min(count, (node + 1) * children);
+               ++child)
             if (below[child] != NodeSets::no_core && below[child] != set)
               set = set == NodeSets::no_core ? below[child] : NodeSets::mixed;
           sets[node] = set;
@@ -166,7 +181,8 @@ NodeSets find_node_sets(const ExecSpace& exec, const SearchTree<Real>& tree, con
   return nodes;
 }
 
-/// Skips every node that already belongs to the item's set, which keeps a dense cusp from taking quadratic time.
+/// Skips every node that already belongs to the item's set, which keeps a dense cusp from taking quadratic
+/// time.
 template <class Real>
 struct JoinNeighbors {
   using State = LocalId;  ///< The root, when last seen.
@@ -214,7 +230,8 @@ struct FindNearestCore {
   KOKKOS_FUNCTION bool meet(LocalId item, State& best, LocalId other, Real /*distance*/) const {
     if (core(other) == 0) return true;
     const double distance = ball.squared_distance(item, other);
-    if (distance < best.distance || (distance == best.distance && (best.nearest < 0 || rows(other) < rows(best.nearest))))
+    if (distance < best.distance ||
+        (distance == best.distance && (best.nearest < 0 || rows(other) < rows(best.nearest))))
       best = {other, distance};
     return true;
   }
@@ -223,21 +240,23 @@ struct FindNearestCore {
   }
 };
 
-/// Hangs each core item on the last core item before it, among a few, that is surely a neighbour. Where the points
-/// are dense, that joins whole nodes before the walk begins.
+/// Hangs each core item on the last core item before it, among a few, that is surely a neighbour. Where the
+/// points are dense, that joins whole nodes before the walk begins.
 template <class Real>
-Vector<LocalId> chain_items(const ExecSpace& exec, const Domain<Real>& domain, const Vector<const std::int32_t>& core) {
+Vector<LocalId> chain_items(const ExecSpace& exec, const Domain<Real>& domain,
+                            const Vector<const std::int32_t>& core) {
   constexpr int most_steps = 6;
   const auto tiles = domain.tree.tiles;
   const int width = domain.tree.width;
   const Real inner = domain.ball.inner;
   return tabulate<LocalId>(
-      exec, "miniclust::dbscan::chain", domain.tree.size, KOKKOS_LAMBDA(std::int64_t item) -> std::int64_t {
+      exec, "miniclust::dbscan::chain", domain.tree.size, KOKKOS_LAMBDA(std::int64_t item)->std::int64_t {
         const auto is_core = [&](std::int64_t i) { return core.size() == 0 || core(i) != 0; };
         const auto point = [&](std::uint32_t i) { return &tiles(i / leaf_size, i % leaf_size); };
         if (!is_core(item)) return -1;
         for (std::int64_t other = item - 1; other >= Kokkos::max<std::int64_t>(0, item - most_steps); --other)
-          if (is_core(other) && add_squared_distance(Real{0}, width, point(item), leaf_size, point(other), leaf_size) <= inner)
+          if (is_core(other) &&
+              add_squared_distance(Real{0}, width, point(item), leaf_size, point(other), leaf_size) <= inner)
             return other;
         return item;
       });
@@ -246,20 +265,21 @@ Vector<LocalId> chain_items(const ExecSpace& exec, const Domain<Real>& domain, c
 }  // namespace
 
 template <class Real>
-Vector<std::int32_t> mark_core(const ExecSpace& exec, const Domain<Real>& domain, int min_points,
+Vector<std::int32_t> mark_core(const Context& context, const Domain<Real>& domain, int min_points,
                                StageRecord& work) {
-  const auto core = make_filled<std::int32_t>(exec, "miniclust::dbscan::core", domain.tree.size, 0);
-  walk_balls(exec, "miniclust::dbscan::count", domain,
+  const auto core = make_filled<std::int32_t>(context.exec, "miniclust::dbscan::core", domain.tree.size, 0);
+  walk_balls(context, "miniclust::dbscan::count", domain,
              CountNeighbors<Real>{domain.ball, min_points, core, domain.tree.tiles}, work);
   return core;
 }
 
 template <class Real>
-Vector<LocalId> link_core(const ExecSpace& exec, const Domain<Real>& domain,
+Vector<LocalId> link_core(const Context& context, const Domain<Real>& domain,
                           const Vector<const std::int32_t>& core, StageRecord& work) {
+  const ExecSpace& exec = context.exec;
   const UnionFind sets{chain_items(exec, domain, core)};
   point_at_roots(exec, sets.parent);
-  walk_balls(exec, "miniclust::dbscan::link", domain,
+  walk_balls(context, "miniclust::dbscan::link", domain,
              JoinNeighbors<Real>{domain.ball, sets, find_node_sets(exec, domain.tree, sets.parent)}, work);
   const auto copies = domain.copy_items;
   const auto originals = domain.originals;
@@ -274,9 +294,10 @@ Vector<LocalId> link_core(const ExecSpace& exec, const Domain<Real>& domain,
 }
 
 template <class Real>
-void attach_borders(const ExecSpace& exec, const Domain<Real>& domain, const Vector<const std::int32_t>& core,
-                    const Vector<GlobalId>& group, StageRecord& work) {
-  walk_balls(exec, "miniclust::dbscan::borders", domain,
+void attach_borders(const Context& context, const Domain<Real>& domain,
+                    const Vector<const std::int32_t>& core, const Vector<GlobalId>& group,
+                    StageRecord& work) {
+  walk_balls(context, "miniclust::dbscan::borders", domain,
              FindNearestCore<Real>{domain.ball, core, domain.tree.rows, group}, work);
 }
 

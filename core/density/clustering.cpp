@@ -16,7 +16,8 @@ namespace miniclust {
 namespace {
 
 template <class Real>
-Matrix<const Real> map_rows(const ExecSpace& exec, const Matrix<const Real>& points, const DensityModel& model) {
+Matrix<const Real> map_rows(const ExecSpace& exec, const Matrix<const Real>& points,
+                            const DensityModel& model) {
   if (model.metric == Metric::cosine) return normalize_rows(exec, points);
   return apply_conditioning(exec, points, model.columns);
 }
@@ -29,7 +30,8 @@ ConditionedPoints<Real> prepare(const Context& context, const Matrix<const Real>
   const Stage stage(context, "scale");
   WeightedRows<Real> rows = weigh_rows(context, points, weights);
   if (params.metric == Metric::euclidean) {
-    conditioning = fit_conditioning(context, rows, params.scaling, periods_of(params.periodic, points.extent_int(1)));
+    conditioning =
+        fit_conditioning(context, rows, params.scaling, periods_of(params.periodic, points.extent_int(1)));
     return condition_points(context, rows, conditioning);
   }
   find_bounds(context, rows.points);  // Refuses values that are not finite.
@@ -43,14 +45,15 @@ struct DensityScale {
   double factor = 1;
   double power = 1;
   KOKKOS_FUNCTION double operator()(float density) const {
-    return factor * Kokkos::pow(density, static_cast<float>(power / 2)) * Kokkos::pow(density, static_cast<float>(power / 2));
+    return factor * Kokkos::pow(density, static_cast<float>(power / 2)) *
+           Kokkos::pow(density, static_cast<float>(power / 2));
   }
 };
 
 /// For positions in so many `columns`, of which `factor` maps the input's unit, and a vertex's `mean_weight`.
 DensityScale physical_scale(const NeighborDensity& density, int columns, double factor, double mean_weight) {
-  // Among evenly scattered points the j-th neighbour's ball holds j of them. The 0.7 offsets the bias of inverting
-  // a noisy volume.
+  // Among evenly scattered points the j-th neighbour's ball holds j of them. The 0.7 offsets the bias of
+  // inverting a noisy volume.
   double squares = 0;
   for (int j = 1; j <= density.averaged; ++j) squares += std::pow(j - 0.7, 2.0 / columns) / density.averaged;
   const double unit_ball = std::pow(std::acos(-1.0), columns / 2.0) / std::tgamma(columns / 2.0 + 1);
@@ -59,8 +62,8 @@ DensityScale physical_scale(const NeighborDensity& density, int columns, double 
 }
 
 template <class Real>
-NeighborGraph<Real> connect(const Context& context, const PointSet<Real>& set,
-                            const Vector<GlobalId>& hashes, NeighborSearch search, bool by_input_rows) {
+NeighborGraph<Real> connect(const Context& context, const PointSet<Real>& set, const Vector<GlobalId>& hashes,
+                            NeighborSearch search, bool by_input_rows) {
   if (auto restored = restore_graph(context, set)) return *restored;
   NeighborGraph<Real> graph;
   {
@@ -82,7 +85,8 @@ NeighborGraph<Real> connect(const Context& context, const PointSet<Real>& set,
 
 /// (vertices) The squared radii that give those densities.
 template <class Real>
-Vector<Real> radii_at(const ExecSpace& exec, const NeighborDensity& density, const Vector<const float>& densities) {
+Vector<Real> radii_at(const ExecSpace& exec, const NeighborDensity& density,
+                      const Vector<const float>& densities) {
   const double unit = density.unit_radius * density.unit_radius;
   const double power = -2 / density.exponent;
   return tabulate<Real>(
@@ -92,8 +96,8 @@ Vector<Real> radii_at(const ExecSpace& exec, const NeighborDensity& density, con
 
 template <class Real>
 void fill_rows(const Context& context, const PointSet<Real>& set, const WeightedRows<Real>& rows,
-               const NeighborDensity& density, const Hierarchy& hierarchy, const DensityScale& scale, bool keep_reach,
-               DensityResult<Real>& result) {
+               const NeighborDensity& density, const Hierarchy& hierarchy, const DensityScale& scale,
+               bool keep_reach, DensityResult<Real>& result) {
   const ExecSpace& exec = context.exec;
   result.labels = rows.to_rows(exec, set.to_rows(context, hierarchy.labels), noise_label);
   result.strengths = rows.to_rows(exec, set.to_rows(context, hierarchy.strengths), 0.0F);
@@ -105,7 +109,8 @@ void fill_rows(const Context& context, const PointSet<Real>& set, const Weighted
                                 0.0);
   if (keep_reach)
     result.reach = rows.to_rows(
-        exec, find_reach<Real>(exec, radii_at<Real>(exec, density, densities), result.model.columns), Real{-1});
+        exec, find_reach<Real>(exec, radii_at<Real>(exec, density, densities), result.model.columns),
+        Real{-1});
 }
 
 }  // namespace
@@ -153,8 +158,9 @@ DensityResult<Real> cluster_by_rules(const Context& context, const Matrix<const 
   result.physical = conditioning.proportional && columns <= 3 && set.total_vertices > 1;
   DensityScale scale;
   if (result.physical)
-    scale = physical_scale(density, columns, std::ranges::max(conditioning.columns, {}, &ColumnMap::factor).factor,
-                           rows.unit * static_cast<double>(set.total_multiplicity) / static_cast<double>(set.total_vertices));
+    scale = physical_scale(
+        density, columns, std::ranges::max(conditioning.columns, {}, &ColumnMap::factor).factor,
+        rows.unit * static_cast<double>(set.total_multiplicity) / static_cast<double>(set.total_vertices));
   fill_rows(context, set, rows, density, hierarchy, scale, params.keep_reach, result);
   result.clusters = hierarchy.clusters;
   result.dimension = density.dimension;
@@ -181,9 +187,9 @@ DensityResult<Real> predict_density(const Context& context, const Matrix<const R
   if (context.comm.any(result.reach.size() != known.extent(0)))
     throw InputError("prediction needs the result of these known rows, made with keep_reach");
   find_bounds(context, points);  // Refuses values that are not finite.
-  const NearestLabels<Real> nearest = label_by_nearest<Real>(
-      context, map_rows(exec, known, model), result.labels, result.reach, map_rows(exec, points, model),
- mapped_periods(model.columns));
+  const NearestLabels<Real> nearest =
+      label_by_nearest<Real>(context, map_rows(exec, known, model), result.labels, result.reach,
+                             map_rows(exec, points, model), mapped_periods(model.columns));
   DensityResult<Real> prediction;
   const auto labels = prediction.labels = nearest.labels;
   const auto strengths = prediction.strengths = fetch_rows(context, result.strengths, nearest.rows);

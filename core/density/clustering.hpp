@@ -15,9 +15,9 @@ template <class Real>
 struct DensityResult {
   Vector<Label> labels;     ///< (this rank's rows)
   Vector<float> strengths;  ///< (this rank's rows) From 0, for noise, to 1.
-  Vector<double> density;    ///< (this rank's rows)
-  /// Whether densities are weights for each unit of the input's volume, as they are for positions. Otherwise they are
-  /// relative to that of a typical point.
+  Vector<double> density;   ///< (this rank's rows)
+  /// Whether densities are weights for each unit of the input's volume, as they are for positions. Otherwise
+  /// they are relative to that of a typical point.
   bool physical = false;
   Label clusters = 0;
   double dimension = 0;          ///< Intrinsic.
@@ -35,7 +35,8 @@ DensityResult<Real> cluster_density(const Context& context, const Matrix<const R
                                     const DensityParams& params, const Vector<const double>& weights = {});
 
 /// Gives each of `points` the label and strength of the nearest row of `known`, whose result was made with
-/// `keep_reach`, or makes it noise if it lies beyond that one's reach. Sets `labels`, `strengths` and `clusters`.
+/// `keep_reach`, or makes it noise if it lies beyond that one's reach. Sets `labels`, `strengths` and
+/// `clusters`.
 template <class Real>
 DensityResult<Real> predict_density(const Context& context, const Matrix<const Real>& known,
                                     const DensityResult<Real>& result, const Matrix<const Real>& points);
@@ -45,6 +46,7 @@ struct HierarchyRules;
 /// cluster_density under other constants, for the benchmark that tests each.
 template <class Real>
 DensityResult<Real> cluster_by_rules(const Context& context, const Matrix<const Real>& points,
-                                     const DensityParams& params, const HierarchyRules& rules, const Vector<const double>& weights = {});
+                                     const DensityParams& params, const HierarchyRules& rules,
+                                     const Vector<const double>& weights = {});
 
 }  // namespace miniclust

@@ -43,7 +43,8 @@ double estimate_memory(const DensityParams& params, GlobalId points, int dimensi
   const double lists = HierarchyRules::neighbors * (4.0 + real_bytes);
   // The input and the sorted points; rows, multiplicities, hashes and the way back.
   const double point_set = 2 * row + 28;
-  // Rounds of buckets copy the points and the lists. The data decide whether they run, so half of that counts.
+  // Rounds of buckets copy the points and the lists. The data decide whether they run, so half of that
+  // counts.
   const double buckets = params.search == NeighborSearch::approximate ? (row + lists + 20) / 2 : 0;
   const double searching = lists + std::max(1.1 * row + buckets, 52.0);
   const double merging = hierarchy_bytes(dimensions, HierarchyRules::neighbors) - 28;

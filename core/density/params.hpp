@@ -20,7 +20,7 @@ struct DensityParams {
   std::optional<std::int64_t> min_cluster_size;
   NeighborSearch search = NeighborSearch::exact;
   std::vector<double> periodic;  ///< One box length, or one for each column with 0 for an open one.
-  bool keep_reach = false;  ///< Whether the result has what prediction needs.
+  bool keep_reach = false;       ///< Whether the result has what prediction needs.
 };
 
 std::vector<Parameter> parameters(DensityParams& params);
@@ -29,6 +29,7 @@ std::vector<Parameter> parameters(DensityParams& params);
 void check_params(const DensityParams& params, GlobalId points, int dimensions);
 
 /// The most bytes that one rank's device holds during a run, its block of the input included.
-double estimate_memory(const DensityParams& params, GlobalId points, int dimensions, int real_bytes, int ranks);
+double estimate_memory(const DensityParams& params, GlobalId points, int dimensions, int real_bytes,
+                       int ranks);
 
 }  // namespace miniclust

@@ -12,7 +12,8 @@ namespace miniclust {
 
 /// The nearest centre of each of the rank's own rows.
 template <class Real>
-Vector<Label> label_points(const ExecSpace& exec, const PointBlocks<Real>& points, const std::vector<double>& centers);
+Vector<Label> label_points(const ExecSpace& exec, const PointBlocks<Real>& points,
+                           const std::vector<double>& centers);
 
 /// The objective and the indices.
 template <class Real>

@@ -29,7 +29,8 @@ template <class Real>
 class StreamRun {
  public:
   /// Starts from the observer's checkpoint, if it has one.
-  StreamRun(const Context& context, const StreamInput<Real>& input, const Frame& frame, const DfcmParams& params)
+  StreamRun(const Context& context, const StreamInput<Real>& input, const Frame& frame,
+            const DfcmParams& params)
       : context_(context),
         input_(input),
         params_(in_frame(params, frame, context.observer->restored_checkpoint())),
@@ -45,7 +46,8 @@ class StreamRun {
   /// Takes the rows that are left. Returns the centres, in the frame.
   DfcmStream::Centers finish() {
     Stage stage(context_, "stream");
-    const std::vector<GlobalId> starts = context_.comm.offsets(static_cast<GlobalId>(input_.points.extent(0)));
+    const std::vector<GlobalId> starts =
+        context_.comm.offsets(static_cast<GlobalId>(input_.points.extent(0)));
     const double flops_before = stream_.flops();
     const std::int64_t checks_before = checks();
     if (params_.variant == DfcmVariant::regrow && starts.back() - position_ > most_single_arrivals)
@@ -87,10 +89,12 @@ class StreamRun {
     const GlobalId rows = starts.back();
     const GlobalId piece = params_.variant == DfcmVariant::paper ? 256 : most_single_arrivals;
     const GlobalId block_start = starts[context_.comm.rank()];
-    if (position_ < rows) work.bytes = static_cast<double>(input_.points.size() + input_.weights.size()) * sizeof(Real);
+    if (position_ < rows)
+      work.bytes = static_cast<double>(input_.points.size() + input_.weights.size()) * sizeof(Real);
     do {
       const GlobalId end = std::min(position_ + piece, rows);
-      const auto values = gather_rows(context_, flat(input_.points), input_.points.extent_int(1), block_start, position_, end);
+      const auto values = gather_rows(context_, flat(input_.points), input_.points.extent_int(1), block_start,
+                                      position_, end);
       auto shares = gather_rows(context_, input_.weights, 1, block_start, position_, end);
       for (double& share : shares) share *= input_.weight_scale;
       stream_.push(into_frame(input_.map, values), shares);

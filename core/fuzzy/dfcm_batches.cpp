@@ -22,7 +22,8 @@ constexpr double drawn_rows = 96;
 double share_of_batches(int batches, GlobalId rows) {
   double share = 0;
   for (int batch = 0; batch < batches; ++batch)
-    share += std::min(largest_batch_share, batch == 0 ? first_batch_rows / static_cast<double>(rows) : (growth - 1) * share);
+    share += std::min(largest_batch_share,
+                      batch == 0 ? first_batch_rows / static_cast<double>(rows) : (growth - 1) * share);
   return share;
 }
 
@@ -35,7 +36,8 @@ struct Batch {
 };
 
 template <class Real>
-Batch<Real> select_batch(const Context& context, const StreamInput<Real>& input, GlobalId first_row, int batch) {
+Batch<Real> select_batch(const Context& context, const StreamInput<Real>& input, GlobalId first_row,
+                         int batch) {
   const ExecSpace& exec = context.exec;
   const std::vector<GlobalId> starts = context.comm.offsets(static_cast<GlobalId>(input.points.extent(0)));
   const GlobalId offset = starts[context.comm.rank()];
@@ -46,7 +48,8 @@ Batch<Real> select_batch(const Context& context, const StreamInput<Real>& input,
   const auto rows = select_indices(
       exec, "miniclust::dfcm::batch", input.points.extent(0), KOKKOS_LAMBDA(std::int64_t i) {
         const double place = RandomStream(0, offset + i).uniform();
-        return place >= low && place < high && offset + i >= first_row && (weights.size() == 0 || weights(i) > 0);
+        return place >= low && place < high && offset + i >= first_row &&
+               (weights.size() == 0 || weights(i) > 0);
       });
   return {gather(exec, "miniclust::dfcm::points", input.points, rows),
           tabulate<double>(
@@ -123,10 +126,12 @@ void push_batch(const Context& context, const StreamInput<Real>& input, GlobalId
   const Batch<Real> rows = select_batch(context, input, first_row, batch);
   const std::vector<double> means = stream.summary_means();
   std::vector<double> moments;
-  const auto drawn = means.empty() ? make_sequence<LocalId>(exec, "miniclust::dfcm::drawn", rows.weights.size())
-                                   : summarize(context, rows, input.map, means, moments);
+  const auto drawn = means.empty()
+                         ? make_sequence<LocalId>(exec, "miniclust::dfcm::drawn", rows.weights.size())
+                         : summarize(context, rows, input.map, means, moments);
   const auto everywhere = [&](const auto& values) {
-    const auto all = context.comm.all_gather(to_host(exec, gather(exec, "miniclust::dfcm::drawn", values, drawn)));
+    const auto all =
+        context.comm.all_gather(to_host(exec, gather(exec, "miniclust::dfcm::drawn", values, drawn)));
     return std::vector<double>(all.begin(), all.end());
   };
   const std::vector<double> points = into_frame(input.map, everywhere(rows.points));

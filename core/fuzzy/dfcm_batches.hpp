@@ -1,7 +1,8 @@
 #pragma once
 
-// A long input reaches the stream in batches, each a random share of all rows and up to three times as large as
-// those before it together. Kernels add a batch's rows to their nearest summaries, on the ranks that hold them.
+// A long input reaches the stream in batches, each a random share of all rows and up to three times as large
+// as those before it together. Kernels add a batch's rows to their nearest summaries, on the ranks that hold
+// them.
 
 #include "core/fuzzy/dfcm_stream.hpp"
 #include "core/fuzzy/point_blocks.hpp"

@@ -107,7 +107,8 @@ void DfcmStream::push_batch(std::span<const double> points, std::span<const doub
   for (std::size_t row = 0; row < weights.size(); ++row)
     state_->summaries.add(points.subspan(row * width, width), weights[row]);
   HostFcm fcm = state_->make_fcm(state_->work);
-  DynamicSearch(fcm, state_->params, state_->params.tolerance, state_->sets.data(), state_->capacity, state_->search)
+  DynamicSearch(fcm, state_->params, state_->params.tolerance, state_->sets.data(), state_->capacity,
+                state_->search)
       .arrive_together(points.data(), static_cast<int>(weights.size()), summarized);
   state_->pairs += fcm.pairs;
 }

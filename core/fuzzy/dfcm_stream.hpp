@@ -25,12 +25,12 @@ class DfcmStream {
 
   /// (summaries, d) The means of the groups of points that stand for the stream so far.
   [[nodiscard]] std::vector<double> summary_means() const;
-  /// Takes many points with at most one check, under `regrow`. Those in `points`, which must be finite and have
-  /// positive `weights`, arrive whole. Of `summarized` others it gets only `moments`, (summaries, d + 2): the weighted
-  /// sum of the offsets from the mean of the summary that they join, their weight, and the weighted sum of their
-  /// squared distances from that mean.
-  void push_batch(std::span<const double> points, std::span<const double> weights, std::span<const double> moments,
-                  std::int64_t summarized);
+  /// Takes many points with at most one check, under `regrow`. Those in `points`, which must be finite and
+  /// have positive `weights`, arrive whole. Of `summarized` others it gets only `moments`, (summaries, d +
+  /// 2): the weighted sum of the offsets from the mean of the summary that they join, their weight, and the
+  /// weighted sum of their squared distances from that mean.
+  void push_batch(std::span<const double> points, std::span<const double> weights,
+                  std::span<const double> moments, std::int64_t summarized);
 
   struct Centers {
     std::vector<double> values;  ///< (clusters, d). Empty until two different points have come.

@@ -41,7 +41,8 @@ class DynamicSearch {
     update(point, stride);
   }
 
-  /// The same under `regrow` for row-major `points` and so many `others`, with one update each time the stream doubles.
+  /// The same under `regrow` for row-major `points` and so many `others`, with one update each time the
+  /// stream doubles.
   KOKKOS_FUNCTION void arrive_together(const Real* points, int count, std::int64_t others) {
     for (int i = 0; i < count; ++i) admit(points + std::int64_t{i} * fcm_.dimensions(), 1);
     state_.seen += others;

@@ -100,7 +100,8 @@ FittedRows<Real> condition_for_fit(const Context& context, const Matrix<const Re
   // A handful of different rows is no lattice, and each of them may well be a cluster.
   constexpr GlobalId handful = 10;
   const GlobalId different = count_where(
-      context.exec, "miniclust::dfcm::different_rows", copies.size(), KOKKOS_LAMBDA(std::int64_t i) { return copies(i) == 0; });
+      context.exec, "miniclust::dfcm::different_rows", copies.size(),
+      KOKKOS_LAMBDA(std::int64_t i) { return copies(i) == 0; });
   if (comm.sum(different) <= handful) return rows;
   context.observer->note("rounded values are spread over their steps while the centres are fitted");
   std::vector<ColumnMap> steps;
@@ -135,7 +136,9 @@ PointBlocks<Real> make_point_blocks(const Context& context, const Matrix<const R
   const bool weighted = context.comm.any(weights.size() > 0);
   // The power of two that brings the largest weight near 1.
   const double weight_scale =
-      weighted ? std::ldexp(1.0, std::min(-std::ilogb(check_weights(context, weights, points.extent(0))), 1000)) : 1;
+      weighted
+          ? std::ldexp(1.0, std::min(-std::ilogb(check_weights(context, weights, points.extent(0))), 1000))
+          : 1;
   const auto all_weights = weighted ? spans.join(context, weights) : JoinedRows<Vector<const Real>>{};
   PointBlocks<Real> blocks =
       lay_out<Real>(context.exec, spans.join(context, points), all_weights, spans.lent(), map, weight_scale);

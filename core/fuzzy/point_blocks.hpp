@@ -24,8 +24,8 @@ struct FittedRows {
   Vector<const Real> weights;
 };
 
-/// Under the `automatic` mode, and unless the caller has weights, strays get the weight 0. With `spread`, rounded
-/// values are also moved within their steps, or each lattice point would pass for a perfect cluster.
+/// Under the `automatic` mode, and unless the caller has weights, strays get the weight 0. With `spread`,
+/// rounded values are also moved within their steps, or each lattice point would pass for a perfect cluster.
 template <class Real>
 FittedRows<Real> condition_for_fit(const Context& context, const Matrix<const Real>& points,
                                    const Vector<const Real>& weights, ScalingMode mode, bool spread);

@@ -15,7 +15,8 @@ struct Groups {
 /// v itself at a root. Two vertices that name each other form one root. There are no longer cycles.
 Groups find_trees(const Context& context, const Vector<const GlobalId>& parent);
 
-/// The global number of each owned vertex's root in such a forest. `first` is that of this rank's first vertex.
+/// The global number of each owned vertex's root in such a forest. `first` is that of this rank's first
+/// vertex.
 Vector<GlobalId> find_roots(const Context& context, const Vector<const GlobalId>& parent, GlobalId first);
 
 /// The connected components of the undirected graph with an edge between the two slots of `halo` in

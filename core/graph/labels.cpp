@@ -62,7 +62,8 @@ GroupLabels label_groups(const Context& context, const Groups& groups, const Vec
 
   // Each rank sorts the first rows of one range, and so numbers them.
   const auto used = select_indices(
-      exec, "miniclust::labels::used", groups.owned, KOKKOS_LAMBDA(std::int64_t g) { return first(g) != unused; });
+      exec, "miniclust::labels::used", groups.owned,
+      KOKKOS_LAMBDA(std::int64_t g) { return first(g) != unused; });
   auto keys = gather(exec, "miniclust::labels::first_rows", first, used);
   Router router;
   if (comm.size() > 1) {

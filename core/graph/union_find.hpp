@@ -4,8 +4,8 @@
 
 namespace miniclust {
 
-/// Disjoint sets of one rank's items, which any number of threads may join at once. A set's root is its least item,
-/// so the outcome does not depend on their order.
+/// Disjoint sets of one rank's items, which any number of threads may join at once. A set's root is its least
+/// item, so the outcome does not depend on their order.
 struct UnionFind {
   Vector<LocalId> parent;  ///< No greater than the item itself.
 

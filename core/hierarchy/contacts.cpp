@@ -23,7 +23,8 @@ struct Crosses {
 };
 
 /// (edges, 2) For each crossing edge from another rank's vertex, its end here and the group at its start.
-Matrix<GlobalId> receive_edges(const Context& context, const NeighborDensity& density, const Crosses& crosses) {
+Matrix<GlobalId> receive_edges(const Context& context, const NeighborDensity& density,
+                               const Crosses& crosses) {
   if (context.comm.size() == 1) return {};
   const ExecSpace& exec = context.exec;
   const auto neighbors = flat(density.neighbors);
@@ -65,7 +66,8 @@ void add_entries(const ExecSpace& exec, const NeighborDensity& density, const Cr
           const LocalId place = Kokkos::atomic_fetch_inc(&count(vertex));
           if (writes) entries(start(vertex) + place) = {group, 0};
         };
-        if (v >= owned) return add_incoming(received(v - owned, 0) - first, slots(heights.size() + v - owned));
+        if (v >= owned)
+          return add_incoming(received(v - owned, 0) - first, slots(heights.size() + v - owned));
         const GlobalId group = crosses.group(v);
         std::uint32_t crossing = 0;
         for (int j = 0; j < neighbors.extent_int(1) && group >= 0; ++j)
@@ -93,7 +95,8 @@ Vector<const Link> fill_table(const ExecSpace& exec, LinkTable& room, std::int64
       room.entries = {};
       room.entries = make_vector<Link>(exec, "miniclust::hierarchy::links", size);
     }
-    const LinkTable table{head(room.entries, size), room.overflowed, static_cast<double>(size) / (groups + 1)};
+    const LinkTable table{head(room.entries, size), room.overflowed,
+                          static_cast<double>(size) / (groups + 1)};
     fill(exec, Vector<std::int64_t>(&table.entries.data()->pair, size * sizeof(Link) / 8), 0);
     fill(exec, table.overflowed, 0);
     add(table);
@@ -116,7 +119,8 @@ void add_contacts(const ExecSpace& exec, const NeighborDensity& density, const C
           const bool rises = peak(group(v)) < peak(entry.group);
           const LocalId lower = rises ? group(v) : entry.group;
           const auto shares = static_cast<float>(entry.edges % (1U << count_shift));
-          const float flow = Kokkos::min(density_at(heights(v)) / density_at(peak(lower)), +whole_share) * shares;
+          const float flow =
+              Kokkos::min(density_at(heights(v)) / density_at(peak(lower)), +whole_share) * shares;
           table.add(lower, rises ? entry.group : group(v),
                     {0, entry.edges >> count_shift,
                      static_cast<std::int64_t>(flow * (parts_of_peak / whole_share) + 0.5F), 1, degrees(v)});
@@ -168,19 +172,23 @@ Contacts list_contacts(const Context& context, const NeighborDensity& density, c
   Vector<const GlobalId> wanted = crosses.group;
   if (received.size() > 0)
     wanted = tabulate<GlobalId>(
-        exec, "miniclust::hierarchy::wanted", vertex_slots + received.extent(0), KOKKOS_LAMBDA(std::int64_t i) {
+        exec, "miniclust::hierarchy::wanted", vertex_slots + received.extent(0),
+        KOKKOS_LAMBDA(std::int64_t i) {
           return i < vertex_slots ? crosses.group(i) : received(i - vertex_slots, 1);
         });
   const auto slots = make_vector<LocalId>(exec, "miniclust::hierarchy::slots", wanted.size());
   const LocalId owned = density.halo.owned();
-  Contacts contacts{Halo(context, groups.owned, wanted, slots), head(slots, owned), {},
-                    make_vector<LocalId>(exec, "miniclust::hierarchy::counts", owned), {}};
+  Contacts contacts{Halo(context, groups.owned, wanted, slots),
+                    head(slots, owned),
+                    {},
+                    make_vector<LocalId>(exec, "miniclust::hierarchy::counts", owned),
+                    {}};
   add_entries(exec, density, crosses, received, slots, contacts);
   const auto count = contacts.count;
   contacts.start = tabulate<std::int64_t>(
       exec, "miniclust::hierarchy::starts", owned, KOKKOS_LAMBDA(std::int64_t v) { return count(v); });
-  contacts.entries =
-      make_vector<Contacts::Entry>(exec, "miniclust::hierarchy::contacts", exclusive_sum(exec, contacts.start));
+  contacts.entries = make_vector<Contacts::Entry>(exec, "miniclust::hierarchy::contacts",
+                                                  exclusive_sum(exec, contacts.start));
   if (contacts.entries.size() > 0) add_entries(exec, density, crosses, received, slots, contacts);
   rename_contacts(exec, contacts, {});
   return contacts;
@@ -233,18 +241,19 @@ std::int64_t estimate_links(const ExecSpace& exec, const Contacts& contacts) {
         }
       });
   const GlobalId marked = count_where(
-      exec, "miniclust::hierarchy::count_marks", cells, KOKKOS_LAMBDA(std::int64_t i) { return marks(i) != 0; });
+      exec, "miniclust::hierarchy::count_marks", cells,
+      KOKKOS_LAMBDA(std::int64_t i) { return marks(i) != 0; });
   const auto all = static_cast<double>(cells + 1);
   return static_cast<std::int64_t>(one_in * (4 - all * std::log(1 - static_cast<double>(marked) / all)));
 }
 
 Links sum_links(const Context& context, const NeighborDensity& density, const Contacts& contacts,
                 const GroupSums& sums, std::int64_t expected_links, LinkTable& table) {
-  const Links parts{contacts.groups, sums,
-                    fill_table(context.exec, table, expected_links, contacts.groups.slots(),
-                               [&](const LinkTable& into) {
-                                 add_contacts(context.exec, density, contacts, sums.peak, into);
-                               })};
+  const Links parts{
+      contacts.groups, sums,
+      fill_table(context.exec, table, expected_links, contacts.groups.slots(), [&](const LinkTable& into) {
+        add_contacts(context.exec, density, contacts, sums.peak, into);
+      })};
   return context.comm.size() == 1 ? parts : join_ranks(context, parts, table);
 }
 

@@ -18,11 +18,17 @@ struct Plane {
 
   static constexpr int values(int width) { return 2 * width + 2; }
   KOKKOS_FUNCTION Plane(Real* storage, int dimensions)
-      : center(storage), normal(storage + dimensions), offset(normal + dimensions), depth(offset + 1), width(dimensions) {}
+      : center(storage),
+        normal(storage + dimensions),
+        offset(normal + dimensions),
+        depth(offset + 1),
+        width(dimensions) {}
 
   [[nodiscard]] KOKKOS_FUNCTION Real project(const Real* point, const Real* periods = nullptr) const {
     Real sum = 0;
-    for (int j = 0; j < width; ++j) sum = Kokkos::fma(wrap_offset<Real>(point[j] - center[j], periods == nullptr ? 0 : periods[j]), normal[j], sum);
+    for (int j = 0; j < width; ++j)
+      sum = Kokkos::fma(wrap_offset<Real>(point[j] - center[j], periods == nullptr ? 0 : periods[j]),
+                        normal[j], sum);
     return sum;
   }
 };
@@ -53,7 +59,8 @@ class DipSearch {
     for (int step = 0; step < lloyd_steps; ++step) {
       const Real far = sum([&](int i) { return places_[i] > middle ? Real{1} : Real{0}; });
       // The two centres lie on either side of the mean, along the sum over the far side.
-      if (far == 0 || far == count_ || !aim([&](Real place) { return place > middle ? Real{1} : Real{0}; }, &middle))
+      if (far == 0 || far == count_ ||
+          !aim([&](Real place) { return place > middle ? Real{1} : Real{0}; }, &middle))
         return false;
       middle *= (1 / far - 1 / (count_ - far)) / 2;
     }
@@ -106,7 +113,8 @@ class DipSearch {
     };
     const Real count = Kokkos::max(Real{1}, over_side([](Real) { return Real{1}; }));
     const Real mean = over_side([](Real place) { return place; }) / count;
-    return {mean, Kokkos::sqrt(over_side([&](Real place) { return (place - mean) * (place - mean); }) / count)};
+    return {mean,
+            Kokkos::sqrt(over_side([&](Real place) { return (place - mean) * (place - mean); }) / count)};
   }
 
   [[nodiscard]] KOKKOS_FUNCTION bool find_dip(Real middle, Real sigmas) const {
@@ -137,7 +145,8 @@ class DipSearch {
       Real right = 0;
       for (int later = s; later < stops; ++later) right = Kokkos::max(right, counts[later]);
       const Real rim = Kokkos::min(left, right);
-      if (counts[s] >= Real(0.75) * rim || rim - counts[s] <= sigmas * Kokkos::sqrt(rim + counts[s])) continue;
+      if (counts[s] >= Real(0.75) * rim || rim - counts[s] <= sigmas * Kokkos::sqrt(rim + counts[s]))
+        continue;
       sigmas = (rim - counts[s]) / Kokkos::sqrt(rim + counts[s]);
       deepest = s;
       if (threads_.rank() == 0) *plane_.depth = Kokkos::log((rim + 1) / (counts[s] + 1));

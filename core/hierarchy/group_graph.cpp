@@ -35,7 +35,8 @@ GroupSums add_to_roots(const Context& context, const GroupSums& old, const Halo&
   const LocalId owned = groups.owned();
   const Vector<GlobalId> added[] = {sums.size, sums.rows, sums.mass, sums.logs};
   for (const auto& values : added)
-    if (groups.slots() > owned) fill(context.exec, Vector<GlobalId>(values.data() + owned, values.size() - owned), 0);
+    if (groups.slots() > owned)
+      fill(context.exec, Vector<GlobalId>(values.data() + owned, values.size() - owned), 0);
   Kokkos::parallel_for(
       "miniclust::hierarchy::add_to_roots", range(context.exec, owned), KOKKOS_LAMBDA(std::int64_t g) {
         const LocalId root = new_slot(g);
@@ -60,7 +61,8 @@ GroupGraph::GroupGraph(const Context& context, const NeighborDensity& density, c
       density_(density),
       contacts_(list_contacts(context, density, groups, adjacency)),
       sums_(sum_groups(context, density, contacts_.groups, contacts_.group, weights)),
-      roots_(make_sequence(context.exec, "miniclust::hierarchy::roots", groups.owned, contacts_.groups.first())),
+      roots_(
+          make_sequence(context.exec, "miniclust::hierarchy::roots", groups.owned, contacts_.groups.first())),
       expected_links_(estimate_links(context.exec, contacts_)),
       links_(sum_links(context, density, contacts_, sums_, expected_links_, table_)) {}
 

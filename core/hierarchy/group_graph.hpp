@@ -9,8 +9,8 @@ struct Joins {
   Vector<GlobalId> target;       ///< The group that it joins, or its own number.
   Vector<float> evidence;        ///< Against that merge, and
   Vector<float> border_density;  ///< the density that it crosses, and
-  Vector<GlobalId> rows;         ///< the weight of the lighter side. These are set only for a group that joins.
-  bool any = false;              ///< On any rank.
+  Vector<GlobalId> rows;  ///< the weight of the lighter side. These are set only for a group that joins.
+  bool any = false;       ///< On any rank.
 };
 
 /// Groups of vertices and the links between them. A merged group lives on under the number of the member

@@ -20,8 +20,8 @@ struct Clusters {
   Vector<std::uint8_t> kept;  ///< (vertices) 0 for noise.
 };
 
-/// Unless a least size is given, a vertex weighs at least the mean. Then a few light points are a cluster, and so is
-/// one that is repeated far more often than the others, but repeating all changes nothing.
+/// Unless a least size is given, a vertex weighs at least the mean. Then a few light points are a cluster,
+/// and so is one that is repeated far more often than the others, but repeating all changes nothing.
 template <class Real>
 Sizes choose_sizes(const ExecSpace& exec, const PointSet<Real>& set, const HierarchyParams& params) {
   if (params.min_cluster_size) return {set.multiplicity, *params.min_cluster_size};
@@ -31,7 +31,9 @@ Sizes choose_sizes(const ExecSpace& exec, const PointSet<Real>& set, const Hiera
   const double mean = static_cast<double>(set.total_multiplicity) / static_cast<double>(set.total_vertices);
   return {tabulate<GlobalId>(
               exec, "miniclust::hierarchy::weights", multiplicity.size(),
-              KOKKOS_LAMBDA(std::int64_t v) { return Kokkos::max(1.0, static_cast<double>(multiplicity(v)) / mean); }),
+              KOKKOS_LAMBDA(std::int64_t v) {
+                return Kokkos::max(1.0, static_cast<double>(multiplicity(v)) / mean);
+              }),
           least};
 }
 
@@ -41,18 +43,18 @@ Groups find_basins(const Context& context, const NeighborDensity& density) {
   const auto neighbors = density.neighbors;
   const auto heights = density.heights;
   const Halo::Numbers number = density.halo.numbers();
-  return find_trees(context, tabulate<GlobalId>(
-                                 context.exec, "miniclust::hierarchy::climb", number.owned,
-                                 KOKKOS_LAMBDA(std::int64_t v) {
-                                   for (int j = 0; j < neighbors.extent_int(1) && neighbors(v, j) >= 0; ++j)
-                                     if (heights(neighbors(v, j)) > heights(v)) return number(neighbors(v, j));
-                                   return number(v);
-                                 }));
+  return find_trees(
+      context, tabulate<GlobalId>(
+                   context.exec, "miniclust::hierarchy::climb", number.owned, KOKKOS_LAMBDA(std::int64_t v) {
+                     for (int j = 0; j < neighbors.extent_int(1) && neighbors(v, j) >= 0; ++j)
+                       if (heights(neighbors(v, j)) > heights(v)) return number(neighbors(v, j));
+                     return number(v);
+                   }));
 }
 
 /// Merges basins, in rounds, until every link has the evidence `apart`. Then marks the noise.
-Clusters merge_basins(const Context& context, const NeighborDensity& density, const Groups& basins, const Sizes& sizes,
-                      const HierarchyRules& rules) {
+Clusters merge_basins(const Context& context, const NeighborDensity& density, const Groups& basins,
+                      const Sizes& sizes, const HierarchyRules& rules) {
   Stage stage(context, "merge");
   GroupGraph graph(context, density, basins, sizes.weights);
   const Evidence evidence(density, rules);
@@ -61,7 +63,8 @@ Clusters merge_basins(const Context& context, const NeighborDensity& density, co
     if (!joins.any) break;
     graph.join(joins.target);
   }
-  const auto kept = mark_kept(context, density, graph, fetch_rows(context, graph.roots(), basins.group), rules);
+  const auto kept =
+      mark_kept(context, density, graph, fetch_rows(context, graph.roots(), basins.group), rules);
   const Groups merged = find_trees(context, graph.roots());
   return {{fetch_rows(context, merged.group, basins.group), merged.owned, merged.total}, kept};
 }
@@ -91,8 +94,8 @@ Vector<GlobalId> vote(const Context& context, const NeighborDensity& density, co
       });
 }
 
-/// Takes the vertices of clusters that keep too few out of their groups, and returns how many clusters remain.
-/// Sets the vertices' strengths.
+/// Takes the vertices of clusters that keep too few out of their groups, and returns how many clusters
+/// remain. Sets the vertices' strengths.
 GlobalId drop_small(const Context& context, const NeighborDensity& density, const Sizes& sizes,
                     const Clusters& clusters, const Vector<float>& strengths) {
   const ExecSpace& exec = context.exec;
@@ -100,12 +103,12 @@ GlobalId drop_small(const Context& context, const NeighborDensity& density, cons
   const auto kept = clusters.kept;
   const auto slot = make_vector<LocalId>(exec, "miniclust::hierarchy::slots", group.size());
   const Halo halo(context, clusters.groups.owned, group, slot);
-  const GroupSums sums = sum_groups(
-      context, density, halo,
-      tabulate<LocalId>(
-          exec, "miniclust::hierarchy::kept_slots", slot.size(),
-          KOKKOS_LAMBDA(std::int64_t v) { return kept(v) != 0 ? slot(v) : -1; }),
-      sizes.weights);
+  const GroupSums sums =
+      sum_groups(context, density, halo,
+                 tabulate<LocalId>(
+                     exec, "miniclust::hierarchy::kept_slots", slot.size(),
+                     KOKKOS_LAMBDA(std::int64_t v) { return kept(v) != 0 ? slot(v) : -1; }),
+                 sizes.weights);
   const GlobalId least = sizes.least;
   const auto heights = density.heights;
   const auto power = static_cast<float>(1 / density.exponent);
@@ -115,7 +118,8 @@ GlobalId drop_small(const Context& context, const NeighborDensity& density, cons
           group(v) = -1;
           kept(v) = 0;
         }
-        const auto share = kept(v) != 0 ? static_cast<float>(density_at(heights(v)) / sums.mean_density(slot(v))) : 0;
+        const auto share =
+            kept(v) != 0 ? static_cast<float>(density_at(heights(v)) / sums.mean_density(slot(v))) : 0;
         strengths(v) = share > 0 && share < 1 ? Kokkos::pow(share, power) : Kokkos::min(share, 1.0F);
       });
   return context.comm.sum(count_where(
@@ -124,9 +128,9 @@ GlobalId drop_small(const Context& context, const NeighborDensity& density, cons
 }
 
 /// Builds the tree, cuts it to the wanted count, and numbers what remains.
-void label_clusters(const Context& context, const NeighborDensity& density, const Vector<const GlobalId>& rows,
-                    const Sizes& sizes, const Clusters& clusters, const HierarchyParams& params,
-                    Hierarchy& result) {
+void label_clusters(const Context& context, const NeighborDensity& density,
+                    const Vector<const GlobalId>& rows, const Sizes& sizes, const Clusters& clusters,
+                    const HierarchyParams& params, Hierarchy& result) {
   const ExecSpace& exec = context.exec;
   const Stage stage(context, "tree");
   const Groups& groups = clusters.groups;
@@ -147,11 +151,11 @@ void label_clusters(const Context& context, const NeighborDensity& density, cons
   result.clusters = labels.count;
 
   const GlobalId first = context.comm.offsets(groups.owned)[context.comm.rank()];
-  const auto label_of_cluster = fetch_rows(
-      context, labels.of_group,
-      tabulate<GlobalId>(
-          exec, "miniclust::hierarchy::merged", groups.owned,
-          KOKKOS_LAMBDA(std::int64_t c) { return merged(c) < 0 ? first + c : merged(c); }));
+  const auto label_of_cluster =
+      fetch_rows(context, labels.of_group,
+                 tabulate<GlobalId>(
+                     exec, "miniclust::hierarchy::merged", groups.owned,
+                     KOKKOS_LAMBDA(std::int64_t c) { return merged(c) < 0 ? first + c : merged(c); }));
   result.tree = list_tree(context, record, merged, label_of_cluster, labels.count);
 }
 
@@ -161,7 +165,8 @@ Vector<GlobalId> find_densest_copies(const Context& context, const PointSet<Real
                                      const NeighborDensity& density, const RepeatedRows& repeats,
                                      const Vector<const float>& densities) {
   const auto vertex_of_row = set.to_rows(
-      context, make_sequence(context.exec, "miniclust::hierarchy::vertices", set.rows.size(), density.halo.first()));
+      context,
+      make_sequence(context.exec, "miniclust::hierarchy::vertices", set.rows.size(), density.halo.first()));
   const auto best_rows = repeats.best_copies(context, set.to_rows(context, densities));
   return fetch_rows(context, vertex_of_row, fetch_rows(context, best_rows, set.rows));
 }
@@ -188,8 +193,7 @@ Hierarchy find_hierarchy(const Context& context, const PointSet<Real>& set, cons
     GlobalId found = 0;
     {
       Stage stage(context, "split");
-      stage.record.iterations =
-          split_clusters(context, density, set, clusters.kept, clusters.groups, rules);
+      stage.record.iterations = split_clusters(context, density, set, clusters.kept, clusters.groups, rules);
       for (int round = 0; round < rules.votes; ++round)
         clusters.groups.group = vote(context, density, clusters.groups.group);
       share_among_copies(clusters.groups.group);

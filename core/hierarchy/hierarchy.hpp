@@ -11,15 +11,16 @@
 namespace miniclust {
 
 struct HierarchyParams {
-  std::optional<int> clusters;                   ///< A wanted count. Fewer come back if the graph has no more.
+  std::optional<int> clusters;  ///< A wanted count. Fewer come back if the graph has no more.
   std::optional<std::int64_t> min_cluster_size;  ///< In the units of the vertices' multiplicity.
   HierarchyRules rules;
 };
 
 struct Hierarchy {
-  Vector<Label> labels;     ///< (vertices)
-  Vector<float> strengths;  ///< (vertices) The cluster's mean radius over the vertex's, at most 1; 0 for noise.
-  Vector<float> densities;  ///< (vertices)
+  Vector<Label> labels;  ///< (vertices)
+  Vector<float>
+      strengths;  ///< (vertices) The cluster's mean radius over the vertex's, at most 1; 0 for noise.
+  Vector<float> densities;          ///< (vertices)
   Vector<GlobalId> densest_copies;  ///< (vertices) With repeats, the vertex whose results each one has.
   Label clusters = 0;
   ClusterTree tree;

@@ -32,7 +32,8 @@ struct LinkTable {
     for (unsigned probe = 0; probe < most_probes; ++probe) {
       // Each probe draws from twice as wide a window.
       const std::uint64_t window = Kokkos::min(size, std::uint64_t{16} << probe);
-      const std::uint64_t place = home + ((mix_bits(link.pair + (std::uint64_t{probe} << 58U)) >> 32U) * window >> 32U);
+      const std::uint64_t place =
+          home + ((mix_bits(link.pair + (std::uint64_t{probe} << 58U)) >> 32U) * window >> 32U);
       Link& entry = entries(place < size ? place : place - size);
       std::int64_t held = Kokkos::atomic_load(&entry.pair);
       if (held == 0) held = Kokkos::atomic_compare_exchange(&entry.pair, std::int64_t{0}, link.pair);
@@ -82,16 +83,16 @@ class Evidence {
     const auto points = static_cast<float>(link.points);
     const double mean = Kokkos::min(sums.mean_density(link.lower()), sums.mean_density(link.higher()));
     const auto size = static_cast<float>(Kokkos::min(sums.size(link.lower()), sums.size(link.higher())));
-    // The border across a strip has fewer points than a round group of its size would have across its middle, and yet
-    // it is more than a thread. A short piece of a long strip counts with a size between the two.
+    // The border across a strip has fewer points than a round group of its size would have across its middle,
+    // and yet it is more than a thread. A short piece of a long strip counts with a size between the two.
     constexpr float broad_edges = 40;
     const auto larger = static_cast<float>(Kokkos::max(sums.size(link.lower()), sums.size(link.higher())));
     const float across = Kokkos::pow(size * Kokkos::pow(larger / size, 0.6F), section_);
     const float strip = Kokkos::min(1.0F, across / points) * Kokkos::min(1.0F, edges / broad_edges);
     return valley_ * Kokkos::log(static_cast<float>(mean / Links::border_density(link, sums))) +
            neck_ * Kokkos::log(open_share * static_cast<float>(link.degree) / edges) +
-           size_ * Kokkos::log(size * edges_ / (3 * edges)) -
-           chance_ / Kokkos::sqrt(points) - strip_ * strip * strip;
+           size_ * Kokkos::log(size * edges_ / (3 * edges)) - chance_ / Kokkos::sqrt(points) -
+           strip_ * strip * strip;
   }
 
  private:

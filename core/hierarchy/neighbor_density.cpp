@@ -47,7 +47,9 @@ Geometry measure_geometry(const Context& context, const NeighborGraph<Real>& gra
   std::vector<std::int64_t> totals = to_host(context.exec, sums);
   context.comm.all_reduce(std::span(totals), Combine::sum);
   if (totals[0] == 0) return {};
-  const auto mean = [&](int term) { return static_cast<double>(totals[term]) / static_cast<double>(totals[0]); };
+  const auto mean = [&](int term) {
+    return static_cast<double>(totals[term]) / static_cast<double>(totals[0]);
+  };
   const auto dimension = [&](int count, int term) {
     return std::clamp<double>((count - 1) / std::max(mean(term), 1e-9), 1, std::max(columns, 1));
   };
@@ -68,7 +70,8 @@ Truncation<Real> plan_truncation(const Geometry& geometry, int k, double surpris
   for (int j = 1; j <= k; ++j) {
     // The j nearest points all lie within 1 / ratio of the next one's distance with the chance ratio^(-j m).
     truncation.gap[j] = static_cast<Real>(
-        j < least_neighbors ? INFINITY : std::exp(std::min(80.0, 2 * surprise / (j * geometry.near_dimension))));
+        j < least_neighbors ? INFINITY
+                            : std::exp(std::min(80.0, 2 * surprise / (j * geometry.near_dimension))));
     truncation.scale[j] = std::pow(1.0 * k / j, 2 / geometry.dimension) / j / geometry.squared_radius;
   }
   return truncation;
@@ -85,7 +88,8 @@ Vector<GlobalId> hash_vertices(const ExecSpace& exec, const PointSet<Real>& set)
 }
 
 template <class Real>
-NeighborDensity estimate_neighbor_density(const Context& context, const PointSet<Real>& set, const NeighborGraph<Real>& graph,
+NeighborDensity estimate_neighbor_density(const Context& context, const PointSet<Real>& set,
+                                          const NeighborGraph<Real>& graph,
                                           const Vector<const GlobalId>& hashes, int columns,
                                           const HierarchyRules& rules) {
   const ExecSpace& exec = context.exec;
@@ -103,8 +107,10 @@ NeighborDensity estimate_neighbor_density(const Context& context, const PointSet
   const auto power = static_cast<float>(-exponent / 2);
 
   Vector<const GlobalId> multiplicity;
-  if (set.total_multiplicity != set.total_vertices) multiplicity = graph.halo.with_ghosts(context, set.multiplicity);
-  const auto per_mean = static_cast<float>(static_cast<double>(set.total_vertices) / static_cast<double>(set.total_multiplicity));
+  if (set.total_multiplicity != set.total_vertices)
+    multiplicity = graph.halo.with_ghosts(context, set.multiplicity);
+  const auto per_mean = static_cast<float>(static_cast<double>(set.total_vertices) /
+                                           static_cast<double>(set.total_multiplicity));
   // Twice the weight counts as half the volume.
   const auto weight_power = static_cast<float>(exponent / (columns <= 3 ? std::max(columns, 1) : m));
 
@@ -124,7 +130,8 @@ NeighborDensity estimate_neighbor_density(const Context& context, const PointSet
         if (multiplicity.size() > 0) {
           GlobalId weight = multiplicity(v);
           for (int j = 0; j < length; ++j) weight += multiplicity(listed(v, j));
-          density *= Kokkos::pow(static_cast<float>(weight) * per_mean / static_cast<float>(length + 1), weight_power);
+          density *= Kokkos::pow(static_cast<float>(weight) * per_mean / static_cast<float>(length + 1),
+                                 weight_power);
         }
         heights(v) = make_height(Kokkos::clamp(density, 1e-25F, 1e25F), hashes(v));
         for (int j = 0; j < edges; ++j) {
@@ -139,22 +146,25 @@ NeighborDensity estimate_neighbor_density(const Context& context, const PointSet
 }
 
 template <class Real>
-void blend_density(const Context& context, NeighborDensity& density, const Vector<const Real>& other, double mean,
-                   int dimensions) {
+void blend_density(const Context& context, NeighborDensity& density, const Vector<const Real>& other,
+                   double mean, int dimensions) {
   // A grid's estimate ripples, and may even be negative.
   const float most = std::log(1.2F);
   const float floor = 0.01F;
   const auto power = static_cast<float>(std::min(1.0, density.exponent / dimensions));
   const auto own = density.heights;
   const auto log_ratio = KOKKOS_LAMBDA(std::int64_t v) {
-    return power * Kokkos::log(Kokkos::max(floor, static_cast<float>(other(v) / mean))) - Kokkos::log(density_at(own(v)));
+    return power * Kokkos::log(Kokkos::max(floor, static_cast<float>(other(v) / mean))) -
+           Kokkos::log(density_at(own(v)));
   };
   constexpr float unit = 1024;
   std::int64_t sum = 0;
   Kokkos::parallel_reduce(
       "miniclust::hierarchy::compare", range(context.exec, other.size()),
-      KOKKOS_LAMBDA(std::int64_t v, std::int64_t& total) { total += static_cast<int>(unit * log_ratio(v)); }, sum);
-  const auto usual = static_cast<float>(static_cast<double>(context.comm.sum(sum)) / unit / static_cast<double>(density.halo.total()));
+      KOKKOS_LAMBDA(std::int64_t v, std::int64_t& total) { total += static_cast<int>(unit * log_ratio(v)); },
+      sum);
+  const auto usual = static_cast<float>(static_cast<double>(context.comm.sum(sum)) / unit /
+                                        static_cast<double>(density.halo.total()));
   const auto heights = tabulate<Height>(
       context.exec, "miniclust::hierarchy::blend", other.size(), KOKKOS_LAMBDA(std::int64_t v) {
         const float change = usual + Kokkos::clamp(log_ratio(v) - usual, -most, most);

@@ -5,7 +5,8 @@
 
 namespace miniclust {
 
-/// A vertex's density, above 32 bits of its hash. Comparing two breaks ties by the vertices' coordinates alone.
+/// A vertex's density, above 32 bits of its hash. Comparing two breaks ties by the vertices' coordinates
+/// alone.
 using Height = std::int64_t;
 
 KOKKOS_FORCEINLINE_FUNCTION Height make_height(float density, GlobalId hash) {
@@ -29,7 +30,7 @@ struct NeighborDensity {
   double dimension = 1;             ///< Intrinsic.
   double exponent = 1;              ///< A density is a radius to the minus this power.
   double unit_radius = 1;           ///< The radius at which the density is 1.
-  int averaged = 0;  ///< The neighbours over which a radius is the rms distance.
+  int averaged = 0;                 ///< The neighbours over which a radius is the rms distance.
 };
 
 /// A hash of each vertex's coordinates, which is not negative.
@@ -39,15 +40,16 @@ Vector<GlobalId> hash_vertices(const ExecSpace& exec, const PointSet<Real>& set)
 /// The density from each vertex's rms distance to its neighbours in `graph`. The points vary in `columns`
 /// of their coordinates. The density also grows with the mean multiplicity of a vertex and its neighbours.
 template <class Real>
-NeighborDensity estimate_neighbor_density(const Context& context, const PointSet<Real>& set, const NeighborGraph<Real>& graph,
+NeighborDensity estimate_neighbor_density(const Context& context, const PointSet<Real>& set,
+                                          const NeighborGraph<Real>& graph,
                                           const Vector<const GlobalId>& hashes, int columns,
                                           const HierarchyRules& rules);
 
-/// Replaces the heights by another estimate of the density at the vertices, held within a factor of 1.2 of them. That
-/// one is in so many `dimensions`, and has the given `mean` over the vertices.
+/// Replaces the heights by another estimate of the density at the vertices, held within a factor of 1.2 of
+/// them. That one is in so many `dimensions`, and has the given `mean` over the vertices.
 template <class Real>
-void blend_density(const Context& context, NeighborDensity& density, const Vector<const Real>& other, double mean,
-                   int dimensions);
+void blend_density(const Context& context, NeighborDensity& density, const Vector<const Real>& other,
+                   double mean, int dimensions);
 
 /// (vertices)
 Vector<float> list_densities(const ExecSpace& exec, const NeighborDensity& density);

@@ -21,8 +21,10 @@ std::vector<GlobalId> count_densities(const Context& context, const NeighborDens
   const GlobalId total = density.halo.total();
   const auto counts = make_filled<GlobalId>(context.exec, "miniclust::hierarchy::histogram", bins, 0);
   Kokkos::parallel_for(
-      "miniclust::hierarchy::histogram", range(context.exec, density.halo.owned()), KOKKOS_LAMBDA(std::int64_t v) {
-        if (is_sampled(heights(v), sample, total)) Kokkos::atomic_inc(&counts(heights(v) >> (32U + bin_shift)));
+      "miniclust::hierarchy::histogram", range(context.exec, density.halo.owned()),
+      KOKKOS_LAMBDA(std::int64_t v) {
+        if (is_sampled(heights(v), sample, total))
+          Kokkos::atomic_inc(&counts(heights(v) >> (32U + bin_shift)));
       });
   std::vector<GlobalId> totals = to_host(context.exec, counts);
   context.comm.all_reduce(std::span(totals), Combine::sum);
@@ -52,7 +54,8 @@ std::optional<double> find_background(const std::vector<GlobalId>& counts, const
   return middle_of(median);
 }
 
-/// (group slots, 2) How many vertices are at least as dense as their group's `level`, and how many of those are faint.
+/// (group slots, 2) How many vertices are at least as dense as their group's `level`, and how many of those
+/// are faint.
 Matrix<GlobalId> count_faint(const Context& context, const NeighborDensity& density, const Halo& groups,
                              const Vector<const LocalId>& slot, const Vector<const float>& level,
                              const Vector<const float>& faint) {
@@ -60,7 +63,8 @@ Matrix<GlobalId> count_faint(const Context& context, const NeighborDensity& dens
   const auto counts = make_matrix<GlobalId>(context.exec, "miniclust::hierarchy::faint", groups.slots(), 2);
   fill(context.exec, counts, 0);
   add_by_key(
-      context.exec, "miniclust::hierarchy::faint", slot.size(), counts, KOKKOS_LAMBDA(std::int64_t v, std::int64_t* terms) {
+      context.exec, "miniclust::hierarchy::faint", slot.size(), counts,
+      KOKKOS_LAMBDA(std::int64_t v, std::int64_t* terms) {
         terms[0] = density_at(heights(v)) >= level(slot(v)) ? 1 : 0;
         terms[1] = density_at(heights(v)) < faint(slot(v)) ? terms[0] : 0;
         return slot(v);
@@ -71,8 +75,9 @@ Matrix<GlobalId> count_faint(const Context& context, const NeighborDensity& dens
 
 }  // namespace
 
-Vector<std::uint8_t> mark_kept(const Context& context, const NeighborDensity& density, const GroupGraph& graph,
-                               const Vector<const GlobalId>& group, const HierarchyRules& rules) {
+Vector<std::uint8_t> mark_kept(const Context& context, const NeighborDensity& density,
+                               const GroupGraph& graph, const Vector<const GlobalId>& group,
+                               const HierarchyRules& rules) {
   const ExecSpace& exec = context.exec;
   const auto slot = make_vector<LocalId>(exec, "miniclust::hierarchy::slots", group.size());
   const Halo groups(context, graph.links().groups.owned(), group, slot);
@@ -94,8 +99,8 @@ Vector<std::uint8_t> mark_kept(const Context& context, const NeighborDensity& de
   return tabulate<std::uint8_t>(
       exec, "miniclust::hierarchy::kept", slot.size(), KOKKOS_LAMBDA(std::int64_t v) {
         const LocalId g = slot(v);
-        const bool uneven =
-            counts.size() > 0 && static_cast<double>(counts(g, 1)) > rules.tail * static_cast<double>(counts(g, 0));
+        const bool uneven = counts.size() > 0 && static_cast<double>(counts(g, 1)) >
+                                                     rules.tail * static_cast<double>(counts(g, 0));
         return density_at(heights(v)) >= (uneven ? 2 * faint(g) : level(g));
       });
 }

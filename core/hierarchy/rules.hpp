@@ -2,8 +2,8 @@
 
 namespace miniclust {
 
-/// Every constant of the rule that finds clusters. `miniclust-perf quality rules` switches each part off in turn.
-/// Below, n is the number of distinct points and m their intrinsic dimension.
+/// Every constant of the rule that finds clusters. `miniclust-perf quality rules` switches each part off in
+/// turn. Below, n is the number of distinct points and m their intrinsic dimension.
 struct HierarchyRules {
   /// Neighbours that give a point's density. With fewer, its noise cuts even clusters. The nearer half are
   /// the graph; more would reach across the valleys.
@@ -27,22 +27,23 @@ struct HierarchyRules {
   double neck = 1;
   /// A border of b points differs from its expectation by about this much over √(m b).
   double chance = 1.7;
-  /// A strip offers chance many places to thin out. So this much more evidence is needed where a long group touches
-  /// another along a short border, in up to three dimensions.
+  /// A strip offers chance many places to thin out. So this much more evidence is needed where a long group
+  /// touches another along a short border, in up to three dimensions.
   double strip = 0.4;
   /// The weight of the groups' size over the edges between them, times 1 - 2 / m. A short border is to be
   /// expected along a curve, which offers many chances, and is surprising in many dimensions.
   double size = 0.09;
 
-  /// A straight cut has further evidence: this much of the logarithmic depth of the dip in the projection. It is
-  /// not all, because the projection of a ring dips too.
+  /// A straight cut has further evidence: this much of the logarithmic depth of the dip in the projection. It
+  /// is not all, because the projection of a ring dips too.
   double depth = 0.5;
   /// The standard deviations by which the projection must dip for a cut to be tried.
   double dip = 2;
   /// Rounds in which each point takes its neighbours' commonest cluster, which dissolves splinters.
   double votes = 2;
 
-  /// A point this many times as sparse as is typical of its cluster is noise, after a further 2^m for its radius.
+  /// A point this many times as sparse as is typical of its cluster is noise, after a further 2^m for its
+  /// radius.
   double stray = 200;
   /// There is an even background if of the points under four times its density, this share is under twice.
   /// The tail of a Gaussian has a half.
@@ -53,15 +54,16 @@ struct HierarchyRules {
   double core = 8;
   /// A point this many times as sparse as its cluster's mean is faint.
   double faint = 80;
-  /// A tail has far fewer faint points than this share. A cluster with more stands on filaments or another uneven
-  /// background, and ends at twice the faint density.
+  /// A tail has far fewer faint points than this share. A cluster with more stands on filaments or another
+  /// uneven background, and ends at twice the faint density.
   double tail = 0.1;
 };
 
-/// The most bytes for each point, beside its coordinates, while clusters are found on a graph of so many `neighbors`.
-/// More dimensions have more links between groups, and fewer neighbours make more groups.
+/// The most bytes for each point, beside its coordinates, while clusters are found on a graph of so many
+/// `neighbors`. More dimensions have more links between groups, and fewer neighbours make more groups.
 inline double hierarchy_bytes(int dimensions, double neighbors) {
-  return (110 + 9.0 * (dimensions < 24 ? dimensions : 24)) * (2 * neighbors < HierarchyRules::neighbors ? 1.1 : 1);
+  return (110 + 9.0 * (dimensions < 24 ? dimensions : 24)) *
+         (2 * neighbors < HierarchyRules::neighbors ? 1.1 : 1);
 }
 
 }  // namespace miniclust

@@ -84,15 +84,17 @@ Samples<Real> draw_samples(const Context& context, const NeighborDensity& densit
 
 /// The plane of each owned cluster. Closes those that have none.
 template <class Real>
-Matrix<Real> find_planes(const ExecSpace& exec, const Samples<Real>& samples, const Vector<const Real>& periods, const Vector<LocalId>& open,
-                         Real sigmas) {
+Matrix<Real> find_planes(const ExecSpace& exec, const Samples<Real>& samples,
+                         const Vector<const Real>& periods, const Vector<LocalId>& open, Real sigmas) {
   const int width = samples.points.extent_int(1);
   const int clusters = samples.starts.extent_int(0) - 1;
-  const auto planes = make_matrix<Real>(exec, "miniclust::split::planes", clusters, Plane<Real>::values(width));
+  const auto planes =
+      make_matrix<Real>(exec, "miniclust::split::planes", clusters, Plane<Real>::values(width));
   const auto places = make_vector<Real>(exec, "miniclust::split::places", samples.points.extent(0));
   Kokkos::parallel_for(
       "miniclust::split::find_planes",
-      Kokkos::TeamPolicy<ExecSpace, Kokkos::Schedule<Kokkos::Dynamic>>(exec, clusters, TeamThreads::launch_size()),
+      Kokkos::TeamPolicy<ExecSpace, Kokkos::Schedule<Kokkos::Dynamic>>(exec, clusters,
+                                                                       TeamThreads::launch_size()),
       KOKKOS_LAMBDA(const Team& team) {
         const TeamThreads threads{team};
         const int c = team.league_rank();
@@ -102,10 +104,11 @@ Matrix<Real> find_planes(const ExecSpace& exec, const Samples<Real>& samples, co
         for (int i = 1 + threads.rank(); i < count && periods.size() > 0; i += threads.size())
           for (int j = 0; j < width; ++j)
             samples.points(first + i, j) =
-                samples.points(first, j) + wrap_offset(samples.points(first + i, j) - samples.points(first, j), periods(j));
+                samples.points(first, j) +
+                wrap_offset(samples.points(first + i, j) - samples.points(first, j), periods(j));
         threads.sync();
-        const bool dips = count > 0 && DipSearch<Real>(threads, &samples.points(first, 0), count, &places(first),
-                                                       {&planes(c, 0), width})
+        const bool dips = count > 0 && DipSearch<Real>(threads, &samples.points(first, 0), count,
+                                                       &places(first), {&planes(c, 0), width})
                                            .run(sigmas);
         if (threads.rank() == 0) open(c) = dips ? 1 : 0;
       });
@@ -114,7 +117,8 @@ Matrix<Real> find_planes(const ExecSpace& exec, const Samples<Real>& samples, co
 
 /// For each vertex of an open cluster, 1 if it lies beyond the plane.
 template <class Real>
-Vector<std::uint8_t> find_sides(const ExecSpace& exec, const Matrix<const Real>& points, const Vector<const Real>& periods, const Round& round,
+Vector<std::uint8_t> find_sides(const ExecSpace& exec, const Matrix<const Real>& points,
+                                const Vector<const Real>& periods, const Round& round,
                                 const Matrix<Real>& planes) {
   const auto slot = round.slot;
   const auto open = round.open;
@@ -130,7 +134,7 @@ Vector<std::uint8_t> find_sides(const ExecSpace& exec, const Matrix<const Real>&
 template <class Real>
 void confirm_cuts(const Context& context, const NeighborDensity& density, const Groups& clusters,
                   const Round& round, const Vector<const std::uint8_t>& side, const Matrix<Real>& planes,
- const HierarchyRules& rules) {
+                  const HierarchyRules& rules) {
   const auto slot = round.slot;
   const auto kept = round.kept;
   const auto open = round.open;
@@ -146,9 +150,11 @@ void confirm_cuts(const Context& context, const NeighborDensity& density, const 
   const Evidence evidence(density, rules);
   const std::int64_t owned = clusters.owned;
   Kokkos::parallel_for(
-      "miniclust::split::confirm", range(context.exec, owned + entries.size()), KOKKOS_LAMBDA(std::int64_t i) {
+      "miniclust::split::confirm", range(context.exec, owned + entries.size()),
+      KOKKOS_LAMBDA(std::int64_t i) {
         if (i < owned) {
-          if (Kokkos::min(sums.size(2 * i), sums.size(2 * i + 1)) < least_side) Kokkos::atomic_store(&open(i), 0);
+          if (Kokkos::min(sums.size(2 * i), sums.size(2 * i + 1)) < least_side)
+            Kokkos::atomic_store(&open(i), 0);
         } else if (const Link link = entries(i - owned); link.pair != 0) {
           const LocalId c = link.lower() / 2;
           const Real depth = planes(c, planes.extent(1) - 1);
@@ -164,7 +170,8 @@ Vector<LocalId> apply_cuts(const Context& context, const Round& round, const Vec
   const auto slot = round.slot;
   const auto open = round.open;
   const auto places = tabulate<GlobalId>(
-      exec, "miniclust::split::numbers", clusters.owned, KOKKOS_LAMBDA(std::int64_t c) { return 1 + open(c); });
+      exec, "miniclust::split::numbers", clusters.owned,
+      KOKKOS_LAMBDA(std::int64_t c) { return 1 + open(c); });
   const std::vector<GlobalId> offsets = context.comm.offsets(exclusive_sum(exec, places));
   const GlobalId first = offsets[context.comm.rank()];
   clusters.owned = static_cast<LocalId>(offsets[context.comm.rank() + 1] - first);
@@ -205,8 +212,8 @@ int split_clusters(const Context& context, const NeighborDensity& density, const
   for (int rounds = 1; rounds < most_rounds; ++rounds) {
     const Halo halo(context, clusters.owned, clusters.group, slot);
     const Round round{halo, slot, kept, halo.with_ghosts(context, open)};
-    const Matrix<Real> planes = find_planes(exec, draw_samples(context, density, points, clusters, round), periods,
-                                            round.open, static_cast<Real>(rules.dip));
+    const Matrix<Real> planes = find_planes(exec, draw_samples(context, density, points, clusters, round),
+                                            periods, round.open, static_cast<Real>(rules.dip));
     if (!any_open(context, round)) return rounds;
     const auto side = find_sides(exec, points, periods, round, halo.with_ghosts(context, planes));
     confirm_cuts(context, density, clusters, round, side, planes, rules);

@@ -18,7 +18,7 @@ constexpr std::uint64_t truth_half = 0xffffffffU;
 
 /// This rank's table. Rows join it in batches, so the memory follows the table and not the rows.
 Cells list_cells(const ExecSpace& exec, const Vector<const Label>& found, const Vector<const Label>& truth,
-               const Vector<const GlobalId>& multiplicity) {
+                 const Vector<const GlobalId>& multiplicity) {
   const std::int64_t rows = found.size();
   const std::int64_t least_batch = std::max<std::int64_t>(4096, rows / 64);
   Cells table;
@@ -51,18 +51,19 @@ Vector<GlobalId> count_like(const Context& context, const Cells& table, std::uin
   const ExecSpace& exec = context.exec;
   const auto keys = make_vector<GlobalId>(exec, "miniclust::agreement::keys", table.keys.size());
   const std::uint64_t ranks = context.comm.size();
-  const Router router(context, tabulate<int>(
-                                   exec, "miniclust::agreement::owners", keys.size(), KOKKOS_LAMBDA(std::int64_t i) {
-                                     keys(i) = static_cast<GlobalId>(table.keys(i) & mask);
-                                     return mix_bits(keys(i)) % ranks;
-                                   }));
+  const Router router(context,
+                      tabulate<int>(
+                          exec, "miniclust::agreement::owners", keys.size(), KOKKOS_LAMBDA(std::int64_t i) {
+                            keys(i) = static_cast<GlobalId>(table.keys(i) & mask);
+                            return mix_bits(keys(i)) % ranks;
+                          }));
   const DistinctRows distinct = find_distinct_rows<GlobalId>(exec, as_column(router.forward(context, keys)));
   const auto totals = count_members(exec, distinct, router.forward(context, table.counts));
   return router.backward(context, gather(exec, "miniclust::agreement::counts", totals, distinct.group));
 }
 
-/// Pairs of rows that share a class, and the number of classes. In double precision, since 10^10 rows have more
-/// than 2^64 pairs.
+/// Pairs of rows that share a class, and the number of classes. In double precision, since 10^10 rows have
+/// more than 2^64 pairs.
 struct Classes {
   double pairs = 0;
   double count = 0;

@@ -20,12 +20,15 @@ struct Members {
   Vector<const double> weights;
   Vector<const double> density;
   Vector<const double> periods;
-  Matrix<const double> anchors{};  ///< (slots, d) In a periodic box, the place that is taken as each one's middle.
+  Matrix<const double>
+      anchors{};  ///< (slots, d) In a periodic box, the place that is taken as each one's middle.
   /// (slots, 2 d + 2) The least coordinates, and the negated greatest coordinates, weight and density.
   Matrix<const double> extremes{};
 
   [[nodiscard]] KOKKOS_FUNCTION int width() const { return points.extent_int(1); }
-  [[nodiscard]] KOKKOS_FUNCTION double weight(std::int64_t i) const { return weights.size() > 0 ? weights(i) : 1; }
+  [[nodiscard]] KOKKOS_FUNCTION double weight(std::int64_t i) const {
+    return weights.size() > 0 ? weights(i) : 1;
+  }
   /// Of the row's image that is nearest to its cluster's anchor.
   [[nodiscard]] KOKKOS_FUNCTION double coordinate(std::int64_t i, int j) const {
     if (anchors.size() == 0 || periods(j) == 0) return points(i, j);
@@ -38,12 +41,17 @@ struct Extent {
   const double* extremes;
   int width;
 
-  [[nodiscard]] KOKKOS_FUNCTION double middle(int j) const { return extremes[j] / 2 - extremes[width + j] / 2; }
-  [[nodiscard]] KOKKOS_FUNCTION double half(int j) const { return -extremes[width + j] / 2 - extremes[j] / 2; }
+  [[nodiscard]] KOKKOS_FUNCTION double middle(int j) const {
+    return extremes[j] / 2 - extremes[width + j] / 2;
+  }
+  [[nodiscard]] KOKKOS_FUNCTION double half(int j) const {
+    return -extremes[width + j] / 2 - extremes[j] / 2;
+  }
   /// A power of two, so that whole weights add up exactly.
   [[nodiscard]] KOKKOS_FUNCTION double weight_unit() const {
     constexpr std::uint64_t exponent = 0x7ffULL << 52U;
-    return Kokkos::bit_cast<double>(Kokkos::bit_cast<std::uint64_t>(extremes[2 * std::int64_t{width}]) & exponent);
+    return Kokkos::bit_cast<double>(Kokkos::bit_cast<std::uint64_t>(extremes[2 * std::int64_t{width}]) &
+                                    exponent);
   }
   [[nodiscard]] KOKKOS_FUNCTION double widest_half() const {
     double widest = 0;
@@ -94,8 +102,9 @@ struct AddMoments {
   }
 };
 
-/// (slots, terms) The sums over all ranks of what `terms_of(row, add)` passes to `add(term, value)`, in multiples
-/// of 1 / `unit`. Few clusters get several copies of their sums, so that threads do not queue for one.
+/// (slots, terms) The sums over all ranks of what `terms_of(row, add)` passes to `add(term, value)`, in
+/// multiples of 1 / `unit`. Few clusters get several copies of their sums, so that threads do not queue for
+/// one.
 template <class Terms>
 Matrix<std::int64_t> sum_members(const Context& context, const Halo& halo, const Vector<const LocalId>& slot,
                                  int terms, double unit, const Terms& terms_of) {
@@ -103,12 +112,14 @@ Matrix<std::int64_t> sum_members(const Context& context, const Halo& halo, const
   const std::int64_t rows = slot.size();
   const std::int64_t size = std::int64_t{halo.slots()} * terms;
   const std::int64_t stride = size + 16;  // Copies share no cache line.
-  const std::int64_t copies = std::clamp<std::int64_t>(rows / 16 / stride, 1, on_gpu ? 1024 : exec.concurrency());
+  const std::int64_t copies =
+      std::clamp<std::int64_t>(rows / 16 / stride, 1, on_gpu ? 1024 : exec.concurrency());
   const auto parts = make_filled<std::int64_t>(exec, "miniclust::catalogue::parts", copies * stride, 0);
   Kokkos::parallel_for(
       "miniclust::catalogue::sums", range(exec, rows), KOKKOS_LAMBDA(std::int64_t i) {
         if (slot(i) < 0) return;
-        std::int64_t* sums = &parts((on_gpu ? i % copies : i * copies / rows) * stride + std::int64_t{slot(i)} * terms);
+        std::int64_t* sums =
+            &parts((on_gpu ? i % copies : i * copies / rows) * stride + std::int64_t{slot(i)} * terms);
         terms_of(i, [&](int term, double value) {
           Kokkos::atomic_add(sums + term, static_cast<std::int64_t>(value * unit));
         });
@@ -125,15 +136,18 @@ Matrix<std::int64_t> sum_members(const Context& context, const Halo& halo, const
 
 /// Each cluster's circular mean along the periodic columns.
 template <class Real>
-Matrix<double> find_anchors(const Context& context, const Halo& halo, const Members<Real>& members, double unit) {
+Matrix<double> find_anchors(const Context& context, const Halo& halo, const Members<Real>& members,
+                            double unit) {
   const int width = members.width();
   const auto sums = sum_members(context, halo, members.slot, 2 * width, unit, AddAngles<Real>{members});
-  const auto anchors = make_matrix<double>(context.exec, "miniclust::catalogue::anchors", halo.slots(), width);
+  const auto anchors =
+      make_matrix<double>(context.exec, "miniclust::catalogue::anchors", halo.slots(), width);
   Kokkos::parallel_for(
       "miniclust::catalogue::anchors", range(context.exec, anchors.size()), KOKKOS_LAMBDA(std::int64_t i) {
-        const double angle =
-            Kokkos::atan2(static_cast<double>(sums.data()[2 * i + 1]), static_cast<double>(sums.data()[2 * i]));
-        anchors.data()[i] = (angle < 0 ? 1 + angle / full_turn : angle / full_turn) * members.periods(i % width);
+        const double angle = Kokkos::atan2(static_cast<double>(sums.data()[2 * i + 1]),
+                                           static_cast<double>(sums.data()[2 * i]));
+        anchors.data()[i] =
+            (angle < 0 ? 1 + angle / full_turn : angle / full_turn) * members.periods(i % width);
       });
   return anchors;
 }
@@ -141,10 +155,12 @@ Matrix<double> find_anchors(const Context& context, const Halo& halo, const Memb
 template <class Real>
 Matrix<double> find_extremes(const Context& context, const Halo& halo, const Members<Real>& members) {
   const int width = members.width();
-  const auto least = make_matrix<double>(context.exec, "miniclust::catalogue::extremes", halo.slots(), 2 * width + 2);
+  const auto least =
+      make_matrix<double>(context.exec, "miniclust::catalogue::extremes", halo.slots(), 2 * width + 2);
   fill(context.exec, least, INFINITY);
   Kokkos::parallel_for(
-      "miniclust::catalogue::extremes", range(context.exec, members.slot.size()), KOKKOS_LAMBDA(std::int64_t i) {
+      "miniclust::catalogue::extremes", range(context.exec, members.slot.size()),
+      KOKKOS_LAMBDA(std::int64_t i) {
         const LocalId c = members.slot(i);
         if (c < 0) return;
         for (int j = 0; j < width; ++j) {
@@ -164,7 +180,8 @@ template <class Real>
 Matrix<Real> find_peaks(const Context& context, const Halo& halo, const Members<Real>& members) {
   const std::vector<GlobalId> offsets = context.comm.offsets(static_cast<GlobalId>(members.slot.size()));
   const GlobalId first = offsets[context.comm.rank()];
-  const auto rows = make_filled(context.exec, "miniclust::catalogue::peaks", halo.slots(), offsets.back() - 1);
+  const auto rows =
+      make_filled(context.exec, "miniclust::catalogue::peaks", halo.slots(), offsets.back() - 1);
   Kokkos::parallel_for(
       "miniclust::catalogue::peaks", range(context.exec, members.slot.size()), KOKKOS_LAMBDA(std::int64_t i) {
         const LocalId c = members.slot(i);
@@ -213,9 +230,7 @@ Catalogue make_catalogue(const Context& context, const Matrix<const Real>& point
   // On one rank the labels are the slots.
   const std::size_t mapped = context.comm.size() > 1 ? labels.size() : 0;
   const auto slots = make_vector<LocalId>(exec, "miniclust::catalogue::slots", mapped);
-  const Halo halo(context, catalogue.labels.count,
-convert<GlobalId>(exec, head(labels, mapped)),
-                  slots);
+  const Halo halo(context, catalogue.labels.count, convert<GlobalId>(exec, head(labels, mapped)), slots);
   if (mapped > 0) members.slot = slots;
 
   const auto rows = static_cast<std::uint64_t>(context.comm.sum<GlobalId>(labels.size()));
@@ -223,8 +238,9 @@ convert<GlobalId>(exec, head(labels, mapped)),
   if (std::ranges::any_of(periods, [](double period) { return period > 0; }))
     members.anchors = find_anchors(context, halo, members, unit);
   members.extremes = find_extremes(context, halo, members);
-  const auto sums = to_host(
-      exec, head(sum_members(context, halo, members.slot, width + 3, unit, AddMoments<Real>{members}), halo.owned()));
+  const auto sums =
+      to_host(exec, head(sum_members(context, halo, members.slot, width + 3, unit, AddMoments<Real>{members}),
+                         halo.owned()));
   const auto extremes = to_host(exec, head(members.extremes, halo.owned()));
   const bool has_peaks = context.comm.any(options.density.size() > 0);
   const auto peaks = has_peaks ? to_host(exec, find_peaks(context, halo, members)) : std::vector<Real>();
@@ -235,7 +251,8 @@ convert<GlobalId>(exec, head(labels, mapped)),
     const bool empty = catalogue.size.back() == 0;
     catalogue.peak_density.push_back(empty ? NAN : -extent.extremes[2 * width + 1]);
     for (int j = 0; j < width; ++j)
-      catalogue.peak_position.push_back(empty ? NAN : wrap_position<double>(peaks[c * width + j], periods[j]));
+      catalogue.peak_position.push_back(empty ? NAN
+                                              : wrap_position<double>(peaks[c * width + j], periods[j]));
   }
   return catalogue;
 }

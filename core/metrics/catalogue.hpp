@@ -6,8 +6,8 @@
 
 namespace miniclust {
 
-/// What is known of the clusters whose labels are in `labels`, which is this rank's even_share of all. Matrices
-/// are row-major, in the points' units. A cluster without rows or weight has NaN for what it lacks.
+/// What is known of the clusters whose labels are in `labels`, which is this rank's even_share of all.
+/// Matrices are row-major, in the points' units. A cluster without rows or weight has NaN for what it lacks.
 struct Catalogue {
   RowRange labels;
   std::vector<GlobalId> size;  ///< Rows.
@@ -32,6 +32,7 @@ struct CatalogueOptions {
 /// The result depends on neither the ranks nor the threads.
 template <class Real>
 Catalogue make_catalogue(const Context& context, const Matrix<const Real>& points,
-                         const Vector<const Label>& labels, Label clusters, const CatalogueOptions& options = {});
+                         const Vector<const Label>& labels, Label clusters,
+                         const CatalogueOptions& options = {});
 
 }  // namespace miniclust

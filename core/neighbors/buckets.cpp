@@ -177,7 +177,8 @@ void search_buckets(const ExecSpace& exec, const Search<Real>& search, const Vec
     found.radii = radii_of<Real>(exec, search.distances, order);
   }
   search_tree(exec,
-              SearchIndex<Real>{build_leaves<Real>(exec, found.queries, gather(exec, "miniclust::buckets::rows", rows, order))},
+              SearchIndex<Real>{build_leaves<Real>(exec, found.queries,
+                                                   gather(exec, "miniclust::buckets::rows", rows, order))},
               found, work);
   merge_lists<Real>(exec, found, order, rows, search);
 }

@@ -13,12 +13,14 @@ constexpr unsigned cell_bits = 12;
 constexpr std::uint64_t cell_mask = (1U << cell_bits) - 1;
 static_assert(most_cells <= cell_mask);
 
-/// This share of a gap is safe from the rounding of the centres' spacing, and of the distances that it is compared with.
+/// This share of a gap is safe from the rounding of the centres' spacing, and of the distances that it is
+/// compared with.
 constexpr double gap_share = 0.995;
 
 /// (cells x cells) For each cell of the queries, the known cells, nearest first.
 template <class Real>
-Vector<const std::uint64_t> plan_routes(const ExecSpace& exec, const Cells<Real>& known, const Cells<Real>& queries) {
+Vector<const std::uint64_t> plan_routes(const ExecSpace& exec, const Cells<Real>& known,
+                                        const Cells<Real>& queries) {
   const std::int64_t total = known.first_tile.size() - 1;
   const auto own = queries.margins;
   const auto other = known.margins;
@@ -29,9 +31,11 @@ Vector<const std::uint64_t> plan_routes(const ExecSpace& exec, const Cells<Real>
         const std::uint64_t to = pair % total;
         std::uint64_t gap = 0;
         if (from != to) {
-          const auto bound = static_cast<float>(Real(gap_share) * (own(from, to) + other(to, from)) / spacings(from, to));
+          const auto bound =
+              static_cast<float>(Real(gap_share) * (own(from, to) + other(to, from)) / spacings(from, to));
           gap = bound > 0 ? Kokkos::bit_cast<std::uint32_t>(bound) : 0;
-          // Among the cells that touch, those with nearer centres come first. Such bits are a gap of next to nothing.
+          // Among the cells that touch, those with nearer centres come first. Such bits are a gap of next to
+          // nothing.
           if (gap == 0) gap = Kokkos::bit_cast<std::uint32_t>(static_cast<float>(spacings(from, to))) >> 16U;
         }
         return (from << 32U | gap) << cell_bits | to;
@@ -44,8 +48,8 @@ Vector<const std::uint64_t> plan_routes(const ExecSpace& exec, const Cells<Real>
 template <class Real>
 class TileLists {
  public:
-  KOKKOS_FUNCTION TileLists(const Cells<Real>& known, const Vector<const GlobalId>& rows, const Search<Real>& search,
-                            const LocalId* queries)
+  KOKKOS_FUNCTION TileLists(const Cells<Real>& known, const Vector<const GlobalId>& rows,
+                            const Search<Real>& search, const LocalId* queries)
       : known_(known), rows_(rows), search_(search), queries_(queries) {}
 
   KOKKOS_FUNCTION void clear(int q) const {
@@ -62,8 +66,10 @@ class TileLists {
     return search_.radii.size() > 0 ? Kokkos::min(last, search_.radii(queries_[q])) : last;
   }
 
-  /// Whether any of a Pack of queries, from `first` on in their `tile`, reaches another `cell` from its `home`.
-  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION bool reach(const Real* tile, int first, int home, int cell) const {
+  /// Whether any of a Pack of queries, from `first` on in their `tile`, reaches another `cell` from its
+  /// `home`.
+  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION bool reach(const Real* tile, int first, int home,
+                                                       int cell) const {
     using Values = Pack<Real>;
     Values near(Real{0});
     Values far(Real{0});
@@ -74,7 +80,8 @@ class TileLists {
       near = Kokkos::fma(a, a, near);
       far = Kokkos::fma(b, b, far);
     }
-    const Values error = Values(product_error<Real>(width())) * (near + far - load_pack(tile + width() * leaf_size + first));
+    const Values error =
+        Values(product_error<Real>(width())) * (near + far - load_pack(tile + width() * leaf_size + first));
     const Values gap = ((far - near) * Values(Real{0.5}) - error + Values(known_.margins(cell, home))) *
                        Values(Real(gap_share) / known_.spacings(home, cell));
     Real radii[pack_width<Real>];
@@ -89,7 +96,8 @@ class TileLists {
     std::uint64_t hits[lanes] = {};
     for (int lane = 0; lane < lanes; ++lane) limits[lane] = limit(first + lane);
     for (unsigned i = 0; i < leaf_size; ++i) {
-      std::uint32_t passing = lane_bits(!(load_pack(product.row(static_cast<int>(i)) + first) < load_pack(limits)));
+      std::uint32_t passing =
+          lane_bits(!(load_pack(product.row(static_cast<int>(i)) + first) < load_pack(limits)));
       if constexpr (lanes == 1)
         hits[0] |= std::uint64_t{passing} << i;
       else
@@ -107,22 +115,26 @@ class TileLists {
 
   /// The least product of a point within the radius.
   [[nodiscard]] KOKKOS_FUNCTION Real limit(int q) const {
-    return -radius(q) * (Real{0.5} + product_error<Real>(width())) - static_cast<Real>(width()) * std::numeric_limits<Real>::min();
+    return -radius(q) * (Real{0.5} + product_error<Real>(width())) -
+           static_cast<Real>(width()) * std::numeric_limits<Real>::min();
   }
 
-  KOKKOS_FORCEINLINE_FUNCTION void take_hits(const TileProduct<Real>& product, int q, int tile, std::uint64_t hits) const {
+  KOKKOS_FORCEINLINE_FUNCTION void take_hits(const TileProduct<Real>& product, int q, int tile,
+                                             std::uint64_t hits) const {
     const LocalId query = queries_[q];
     while (hits != 0 && query >= 0) {
       // The best hit comes first, so that few are measured only to be pushed out of the list.
       int best = Kokkos::Experimental::countr_zero_builtin(hits);
       for (std::uint64_t rest = hits & (hits - 1); rest != 0; rest &= rest - 1)
-        if (const int i = Kokkos::Experimental::countr_zero_builtin(rest); product.row(i)[q] > product.row(best)[q]) best = i;
+        if (const int i = Kokkos::Experimental::countr_zero_builtin(rest);
+            product.row(i)[q] > product.row(best)[q])
+          best = i;
       if (product.row(best)[q] < limit(q)) return;
       hits ^= std::uint64_t{1} << static_cast<unsigned>(best);
       const LocalId point = known_.members(std::int64_t{tile} * leaf_size + best);
       if (point < 0 || (search_.own_points && point == query)) continue;
-      const Real distance =
-          add_squared_distance<true>(Real{0}, width(), &search_.queries(query, 0), 1, &known_.points(point, 0), 1);
+      const Real distance = add_squared_distance<true>(Real{0}, width(), &search_.queries(query, 0), 1,
+                                                       &known_.points(point, 0), 1);
       if (distance <= radius(q))
         insert_neighbor(&search_.distances(query, 0), &search_.neighbors(query, 0), k(), 1, distance, point,
                         [&](LocalId i) { return rows_.size() > 0 ? rows_(i) : i; });
@@ -150,7 +162,8 @@ std::int64_t search_cells(const ExecSpace& exec, const Cells<Real>& known, const
   const int per_launch = on_gpu ? 1 << 15 : 256 * exec.concurrency();
   for (int start = 0; start < tiles; start += per_launch) {
     Kokkos::parallel_for(
-        "miniclust::neighbors::cell_search", TileProduct<Real>::policy(exec, std::min(per_launch, tiles - start)),
+        "miniclust::neighbors::cell_search",
+        TileProduct<Real>::policy(exec, std::min(per_launch, tiles - start)),
         KOKKOS_LAMBDA(const Team& team) {
           const TeamThreads threads{team};
           const int tile = start + team.league_rank();
@@ -163,7 +176,8 @@ std::int64_t search_cells(const ExecSpace& exec, const Cells<Real>& known, const
           std::int64_t visited = 0;
           for (int step = 0; step < total; ++step) {
             Real radius = 0;
-            for (int q = threads.rank(); q < leaf_size; q += threads.size()) radius = Kokkos::max(radius, lists.radius(q));
+            for (int q = threads.rank(); q < leaf_size; q += threads.size())
+              radius = Kokkos::max(radius, lists.radius(q));
             const Real gap = Kokkos::bit_cast<float>(static_cast<std::uint32_t>(route[step] >> cell_bits));
             if (gap * gap > threads.max(radius) + std::numeric_limits<float>::min()) break;
             const auto cell = static_cast<int>(route[step] & cell_mask);

@@ -49,7 +49,8 @@ Matrix<const Real> make_cell_tiles(const ExecSpace& exec, const Cells<Real>& cel
 
 /// All points in one cell, in their order.
 template <class Real>
-Cells<Real> one_cell(const ExecSpace& exec, const Matrix<const Real>& points, const Vector<const Real>& origin) {
+Cells<Real> one_cell(const ExecSpace& exec, const Matrix<const Real>& points,
+                     const Vector<const Real>& origin) {
   const std::int64_t count = points.extent(0);
   const auto tiles = static_cast<int>(ceil_div(count, leaf_size));
   Cells<Real> cells{.points = points, .origin = origin};
@@ -77,7 +78,8 @@ void list_members(const ExecSpace& exec, const Homes<Real>& homes, int total, Ce
   const int count = nearest.extent_int(0);
   const auto keys = tabulate<std::uint64_t>(
       exec, "miniclust::cells::keys", count, KOKKOS_LAMBDA(std::int64_t i) {
-        return static_cast<std::uint64_t>(nearest(i, 0)) << 32U | ordered_bits(static_cast<float>(distances(i, 0)));
+        return static_cast<std::uint64_t>(nearest(i, 0)) << 32U |
+               ordered_bits(static_cast<float>(distances(i, 0)));
       });
   const auto order = make_sequence<LocalId>(exec, "miniclust::cells::order", count);
   sort_by_key(exec, keys, order);
@@ -102,7 +104,8 @@ void list_members(const ExecSpace& exec, const Homes<Real>& homes, int total, Ce
 template <class Real>
 void move_to_means(const ExecSpace& exec, const Cells<Real>& all, const Matrix<Real>& centers) {
   Cells<Real> cells;
-  list_members(exec, find_homes_among(exec, one_cell<Real>(exec, centers, all.origin), all), centers.extent_int(0), cells);
+  list_members(exec, find_homes_among(exec, one_cell<Real>(exec, centers, all.origin), all),
+               centers.extent_int(0), cells);
   const auto points = all.points;
   const auto members = cells.members;
   const auto first_tile = cells.first_tile;
@@ -118,15 +121,17 @@ void move_to_means(const ExecSpace& exec, const Cells<Real>& all, const Matrix<R
         const std::int64_t slots = std::int64_t{first_tile(cell + 1) - first_tile(cell)} * leaf_size;
         Real sums[run] = {};
         int count = 0;
-        for (std::int64_t slot = 0; slot < slots && own[slot] >= 0; slot += ceil_div(slots, most_members), ++count)
-          for (int j = 0; j < columns; ++j) sums[j] += points(own[slot], first + j) - centers(cell, first + j);
+        for (std::int64_t slot = 0; slot < slots && own[slot] >= 0;
+             slot += ceil_div(slots, most_members), ++count)
+          for (int j = 0; j < columns; ++j)
+            sums[j] += points(own[slot], first + j) - centers(cell, first + j);
         for (int j = 0; j < columns && count > 0; ++j) centers(cell, first + j) += sums[j] / count;
       });
 }
 
 template <class Real>
-Matrix<const Real> measure_margins(const ExecSpace& exec, const Cells<Real>& cells, const Cells<Real>& centers,
-                                   const Matrix<const Real>& to_home) {
+Matrix<const Real> measure_margins(const ExecSpace& exec, const Cells<Real>& cells,
+                                   const Cells<Real>& centers, const Matrix<const Real>& to_home) {
   const int total = centers.points.extent_int(0);
   const int width = centers.points.extent_int(1);
   const auto margins = make_matrix<Real>(exec, "miniclust::cells::margins", total, total);
@@ -136,7 +141,8 @@ Matrix<const Real> measure_margins(const ExecSpace& exec, const Cells<Real>& cel
   const auto members = cells.members;
   const auto first_tile = cells.first_tile;
   Kokkos::parallel_for(
-      "miniclust::cells::margins", TileProduct<Real>::policy(exec, tiles.extent_int(0)), KOKKOS_LAMBDA(const Team& team) {
+      "miniclust::cells::margins", TileProduct<Real>::policy(exec, tiles.extent_int(0)),
+      KOKKOS_LAMBDA(const Team& team) {
         const int tile = team.league_rank();
         const int home = find_interval(first_tile.data(), total, tile);
         const LocalId* own = &members(std::int64_t{tile} * leaf_size);
@@ -160,7 +166,8 @@ Matrix<const Real> measure_margins(const ExecSpace& exec, const Cells<Real>& cel
 
 /// `all` has the points in one cell.
 template <class Real>
-Cells<Real> group_by_centers(const ExecSpace& exec, const Matrix<const Real>& center_points, Cells<Real> all) {
+Cells<Real> group_by_centers(const ExecSpace& exec, const Matrix<const Real>& center_points,
+                             Cells<Real> all) {
   const Cells<Real> centers = one_cell(exec, center_points, all.origin);
   const Homes<Real> homes = find_homes_among(exec, centers, all);
   Cells<Real> cells{.points = all.points, .origin = all.origin, .centers = center_points};
@@ -194,12 +201,14 @@ Cells<Real> build_cells(const ExecSpace& exec, const Matrix<const Real>& points)
   constexpr std::int64_t least_cell = std::int64_t{2} * leaf_size;
   constexpr std::int64_t least_cells = 16;
   const std::int64_t count = points.extent(0);
-  const std::int64_t wanted = std::min({count / least_cell, static_cast<std::int64_t>(2 * std::sqrt(count)), most_cells});
+  const std::int64_t wanted =
+      std::min({count / least_cell, static_cast<std::int64_t>(2 * std::sqrt(count)), most_cells});
   const std::int64_t size = std::max(wanted, std::min(count, least_cells));
-  const auto centers = gather(
-      exec, "miniclust::cells::centers", points,
-      tabulate<LocalId>(
-          exec, "miniclust::cells::seeds", size, KOKKOS_LAMBDA(std::int64_t s) { return (2 * s + 1) * count / (2 * size); }));
+  const auto centers = gather(exec, "miniclust::cells::centers", points,
+                              tabulate<LocalId>(
+                                  exec, "miniclust::cells::seeds", size, KOKKOS_LAMBDA(std::int64_t s) {
+                                    return (2 * s + 1) * count / (2 * size);
+                                  }));
   Cells<Real> all = one_cell(exec, points, mean_of<Real>(exec, centers));
   if (wanted < size) return all;
   move_to_means(exec, all, centers);

@@ -1,7 +1,8 @@
 #pragma once
 
-// The search in more than 32 dimensions, where boxes prune nothing. Each point belongs to the cell of its nearest
-// centre. Two cells are at least as far apart as their points stay from the plane that bisects their centres.
+// The search in more than 32 dimensions, where boxes prune nothing. Each point belongs to the cell of its
+// nearest centre. Two cells are at least as far apart as their points stay from the plane that bisects their
+// centres.
 
 #include "core/neighbors/search.hpp"
 
@@ -17,10 +18,11 @@ Cells<Real> build_cells(const ExecSpace& exec, const Matrix<const Real>& points)
 template <class Real>
 Cells<Real> group_like(const ExecSpace& exec, const Cells<Real>& cells, const Matrix<const Real>& points);
 
-/// Finds the neighbours of the `queries`, which are those of `search`, among the `known` points. Of equally near
-/// ones it takes the lower of `rows`, or the first if that is empty. Returns how many distances it took.
+/// Finds the neighbours of the `queries`, which are those of `search`, among the `known` points. Of equally
+/// near ones it takes the lower of `rows`, or the first if that is empty. Returns how many distances it took.
 template <class Real>
 std::int64_t search_cells(const ExecSpace& exec, const Cells<Real>& known, const Vector<const GlobalId>& rows,
-                          const Cells<Real>& queries, const Search<Real>& search, Observer* observer = nullptr);
+                          const Cells<Real>& queries, const Search<Real>& search,
+                          Observer* observer = nullptr);
 
 }  // namespace miniclust

@@ -32,7 +32,8 @@ KOKKOS_FORCEINLINE_FUNCTION std::uint64_t space_bits(std::uint64_t x) {
 
 /// The places along a Hilbert curve of `Run` cells side by side, by Skilling's transform.
 template <int Axes, int Run>
-KOKKOS_FORCEINLINE_FUNCTION void place_on_curve(std::uint32_t (&cells)[Axes][Run], std::uint64_t (&keys)[Run]) {
+KOKKOS_FORCEINLINE_FUNCTION void place_on_curve(std::uint32_t (&cells)[Axes][Run],
+                                                std::uint64_t (&keys)[Run]) {
   for (int bit = key_bits / Axes - 1; bit > 0; --bit) {
     const std::uint32_t below = (1U << bit) - 1;
     MINICLUST_UNROLL
@@ -79,7 +80,8 @@ Vector<std::uint64_t> make_curve_keys(const ExecSpace& exec, const Matrix<const 
           MINICLUST_UNROLL
           for (int j = 0; j < Axes; ++j)
             if (j < width)
-              cells[j][i] = static_cast<int>(Kokkos::fmax(0.0, (points(order(thread * run + i), j) - low[j]) * cells_per_length));
+              cells[j][i] = static_cast<int>(
+                  Kokkos::fmax(0.0, (points(order(thread * run + i), j) - low[j]) * cells_per_length));
         }
         std::uint64_t places[run];
         place_on_curve(cells, places);
@@ -92,8 +94,8 @@ Vector<std::uint64_t> make_curve_keys(const ExecSpace& exec, const Matrix<const 
 
 template <class Real>
 bool sort_along_curve(const ExecSpace& exec, const Matrix<const Real>& points, const Vector<LocalId>& order) {
-  const auto keys =
-      points.extent(1) < 3 ? make_curve_keys<2>(exec, points, order) : make_curve_keys<3>(exec, points, order);
+  const auto keys = points.extent(1) < 3 ? make_curve_keys<2>(exec, points, order)
+                                         : make_curve_keys<3>(exec, points, order);
   sort_by_key(exec, keys, order);
   // The points of one cell have no order, so a search meets all of them.
   constexpr std::int64_t stride = 4 * std::int64_t{leaf_size};

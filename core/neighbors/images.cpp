@@ -36,7 +36,8 @@ Vector<LocalId> join_halos(const Context& context, const Halo& first, const Halo
   return slots;
 }
 
-void rename_ghosts(const ExecSpace& exec, const Vector<LocalId>& entries, LocalId owned, const LocalId* slots) {
+void rename_ghosts(const ExecSpace& exec, const Vector<LocalId>& entries, LocalId owned,
+                   const LocalId* slots) {
   Kokkos::parallel_for(
       "miniclust::images::rename", range(exec, entries.size()), KOKKOS_LAMBDA(std::int64_t i) {
         if (entries(i) >= owned) entries(i) = slots[entries(i) - owned];
@@ -46,8 +47,8 @@ void rename_ghosts(const ExecSpace& exec, const Vector<LocalId>& entries, LocalI
 }  // namespace
 
 template <class Real>
-Images<Real> find_images(const Context& context, const Matrix<const Real>& points, const Vector<const Real>& radii,
-                         const std::vector<double>& periods) {
+Images<Real> find_images(const Context& context, const Matrix<const Real>& points,
+                         const Vector<const Real>& radii, const std::vector<double>& periods) {
   const ExecSpace& exec = context.exec;
   Faces<Real> faces;
   for (std::size_t j = 0; j < periods.size(); ++j) {
@@ -61,9 +62,11 @@ Images<Real> find_images(const Context& context, const Matrix<const Real>& point
     return count;
   };
   const auto near = select_indices(
-      exec, "miniclust::images::near", points.extent(0), KOKKOS_LAMBDA(std::int64_t i) { return count_images(i) > 0; });
+      exec, "miniclust::images::near", points.extent(0),
+      KOKKOS_LAMBDA(std::int64_t i) { return count_images(i) > 0; });
   const auto starts = tabulate<GlobalId>(
-      exec, "miniclust::images::starts", near.size(), KOKKOS_LAMBDA(std::int64_t i) { return count_images(near(i)); });
+      exec, "miniclust::images::starts", near.size(),
+      KOKKOS_LAMBDA(std::int64_t i) { return count_images(near(i)); });
   const GlobalId total = exclusive_sum(exec, starts);
   check_local_count(context.comm, total + static_cast<GlobalId>(points.extent(0)));
   const Images<Real> images{make_vector<LocalId>(exec, "miniclust::images::sources", total),
@@ -87,7 +90,8 @@ Images<Real> find_images(const Context& context, const Matrix<const Real>& point
 
 template <class Real>
 void merge_images(const Context& context, const Vector<const GlobalId>& rows, bool own_points,
-                  const Vector<const LocalId>& source, const NeighborGraph<Real>& found, NeighborGraph<Real>& graph) {
+                  const Vector<const LocalId>& source, const NeighborGraph<Real>& found,
+                  NeighborGraph<Real>& graph) {
   const ExecSpace& exec = context.exec;
   if (context.comm.size() > 1) {
     const Halo before = graph.halo;
@@ -114,8 +118,8 @@ void merge_images(const Context& context, const Vector<const GlobalId>& rows, bo
             // A vertex that is in the list already can only move up, from its present place.
             int length = 1;
             while (length < k && neighbors(query, length - 1) != vertex) ++length;
-            insert_neighbor(&distances(query, 0), &neighbors(query, 0), length, 1, offered_distances(image, j),
-                            vertex, [&](LocalId slot) { return row(slot); });
+            insert_neighbor(&distances(query, 0), &neighbors(query, 0), length, 1,
+                            offered_distances(image, j), vertex, [&](LocalId slot) { return row(slot); });
           }
         }
       });

@@ -1,6 +1,7 @@
-// The neighbours of a tree's own points in two or three dimensions. A lane keeps its nearest candidates as keys:
-// squared distances whose last bits name the point. One key enters the sorted list by minima and maxima alone.
-// Afterwards the distances are taken again exactly, and two spare places prove that rounding lost no neighbour.
+// The neighbours of a tree's own points in two or three dimensions. A lane keeps its nearest candidates as
+// keys: squared distances whose last bits name the point. One key enters the sorted list by minima and maxima
+// alone. Afterwards the distances are taken again exactly, and two spare places prove that rounding lost no
+// neighbour.
 
 #include <limits>
 
@@ -10,7 +11,8 @@
 namespace miniclust {
 namespace {
 
-/// A key's last bits are the number of a part, among those that have offered a candidate, and the place in it.
+/// A key's last bits are the number of a part, among those that have offered a candidate, and the place in
+/// it.
 constexpr int most_parts = 128;
 constexpr unsigned name_mask = most_parts * part_size - 1;
 
@@ -28,7 +30,9 @@ struct Candidates {
   int scans = 0;
 
   [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION bool overflowed() const { return named > most_parts; }
-  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION bool considers(int /*level*/, int /*node*/) const { return !overflowed(); }
+  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION bool considers(int /*level*/, int /*node*/) const {
+    return !overflowed();
+  }
   KOKKOS_FORCEINLINE_FUNCTION bool opens(int level, int /*node*/, const Values& distances) {
     const bool needed = lane_bits(distances < keys[Slots - 1]) != 0;
     ++boxes;
@@ -44,17 +48,19 @@ struct Candidates {
     using Lanes = typename detail::NarrowPack<Bits, pack_width<Real>>::Type;
     const Bits name = (named - 1) * part_size + (point & (part_size - 1));
     const Values key = choose(
-        nearer, Kokkos::bit_cast<Values>((Kokkos::bit_cast<Lanes>(distances) & ~Bits{name_mask}) | name), Values(+none));
+        nearer, Kokkos::bit_cast<Values>((Kokkos::bit_cast<Lanes>(distances) & ~Bits{name_mask}) | name),
+        Values(+none));
     MINICLUST_UNROLL_LONG
-    for (int slot = Slots - 1; slot > 0; --slot) keys[slot] = lesser(keys[slot], greater(keys[slot - 1], key));
+    for (int slot = Slots - 1; slot > 0; --slot)
+      keys[slot] = lesser(keys[slot], greater(keys[slot - 1], key));
     keys[0] = lesser(keys[0], key);
   }
 };
 
 /// Writes the list of the point `v`, whose `keys` lie a pack apart, or marks it as deferred.
 template <int Slots, int Width, class Real>
-KOKKOS_FORCEINLINE_FUNCTION void write_list(const SearchTree<Real>& tree, const Search<Real>& search, LocalId v,
-                                            const Real* keys, const int* parts, bool overflowed) {
+KOKKOS_FORCEINLINE_FUNCTION void write_list(const SearchTree<Real>& tree, const Search<Real>& search,
+                                            LocalId v, const Real* keys, const int* parts, bool overflowed) {
   using Bits = typename Candidates<Real, Slots>::Bits;
   constexpr Real none = Candidates<Real, Slots>::none;
   constexpr Real infinity = std::numeric_limits<Real>::infinity();
@@ -64,7 +70,8 @@ KOKKOS_FORCEINLINE_FUNCTION void write_list(const SearchTree<Real>& tree, const 
   LocalId neighbors[Slots];
   int count = 0;
   for (int slot = 0; slot < Slots && keys[slot * pack_width<Real>] < none; ++slot) {
-    const auto name = static_cast<unsigned>(Kokkos::bit_cast<Bits>(keys[slot * pack_width<Real>]) & name_mask);
+    const auto name =
+        static_cast<unsigned>(Kokkos::bit_cast<Bits>(keys[slot * pack_width<Real>]) & name_mask);
     const unsigned point = parts[name / part_size] * part_size + name % part_size;
     if (static_cast<LocalId>(point) == v) continue;
     distances[count] = infinity;
@@ -78,7 +85,8 @@ KOKKOS_FORCEINLINE_FUNCTION void write_list(const SearchTree<Real>& tree, const 
   const Real last = keys[(Slots - 1) * pack_width<Real>];
   const Real radius = count < k ? infinity : distances[k - 1];
   // No point that was left out is nearer than the last key, rounded down.
-  if (overflowed || (last < none && radius >= Kokkos::bit_cast<Real>(Kokkos::bit_cast<Bits>(last) & ~Bits{name_mask}))) {
+  if (overflowed ||
+      (last < none && radius >= Kokkos::bit_cast<Real>(Kokkos::bit_cast<Bits>(last) & ~Bits{name_mask}))) {
     search.neighbors(v, 0) = deferred_mark;
     search.distances(v, 0) = radius;
     return;
@@ -113,7 +121,8 @@ void search_lanes_at(const ExecSpace& exec, const SearchTree<Real>& tree, const 
           MINICLUST_UNROLL_LONG
           for (int slot = 0; slot < Slots; ++slot) store_pack<Real>(found.keys[slot], keys + slot * lanes);
           for (int lane = 0; lane < lanes && first + lane < tree.size; ++lane)
-            write_list<Slots, Width>(tree, search, first + lane, keys + lane, named_parts, found.overflowed());
+            write_list<Slots, Width>(tree, search, first + lane, keys + lane, named_parts,
+                                     found.overflowed());
           // One pack counts the work of several.
           constexpr int stands_for = 32;
           if (pack % stands_for != 0) return;
@@ -165,7 +174,8 @@ Matrix<Real> fit_part_boxes(const ExecSpace& exec, const SearchTree<Real>& tree)
 template <class Real>
 void search_by_lanes(const ExecSpace& exec, const SearchTree<Real>& tree, const Search<Real>& search,
                      const Vector<std::int64_t>& counts, Observer* observer) {
-  (tree.width == 2 ? search_lanes_of<Real, 2> : search_lanes_of<Real, 3>)(exec, tree, search, counts, observer);
+  (tree.width == 2 ? search_lanes_of<Real, 2> : search_lanes_of<Real, 3>)(exec, tree, search, counts,
+                                                                          observer);
 }
 
 MINICLUST_INSTANTIATE(fit_part_boxes);

@@ -1,8 +1,8 @@
 #pragma once
 
-// A walk of the tree in which each lane is one of the tree's own points, and boxes and points pass by one at a
-// time. Lanes lie side by side in the tree, so they need nearly the same nodes. That suits few dimensions and
-// fixed radii. A GPU's lanes are the threads of a warp, which take the same branches by themselves.
+// A walk of the tree in which each lane is one of the tree's own points, and boxes and points pass by one at
+// a time. Lanes lie side by side in the tree, so they need nearly the same nodes. That suits few dimensions
+// and fixed radii. A GPU's lanes are the threads of a warp, which take the same branches by themselves.
 
 #include "core/neighbors/search_tree.hpp"
 #include "core/portable/packs.hpp"
@@ -27,13 +27,14 @@ template <class Real>
 Matrix<Real> fit_part_boxes(const ExecSpace& exec, const SearchTree<Real>& tree);
 
 /// One index for each Pack of the tree's points. Their work differs, so blocks are small.
-using LanePolicy = Kokkos::RangePolicy<ExecSpace, Kokkos::IndexType<std::int64_t>, Kokkos::Schedule<Kokkos::Dynamic>,
-                                       Kokkos::LaunchBounds<128>>;
+using LanePolicy = Kokkos::RangePolicy<ExecSpace, Kokkos::IndexType<std::int64_t>,
+                                       Kokkos::Schedule<Kokkos::Dynamic>, Kokkos::LaunchBounds<128>>;
 
 /// `Width` is the tree's width, or 0 where it is known only at run time. A Visitor has:
 /// - `bool considers(level, node)`, which is asked first;
 /// - `bool opens(level, node, distances)`, given each lane's squared distance to the node's box;
-/// - `void meet(point, distances)`, for each point of an opened part. Places past the tree's end lie infinitely far.
+/// - `void meet(point, distances)`, for each point of an opened part. Places past the tree's end lie
+/// infinitely far.
 template <class Real, int Width>
 class LaneWalk {
  public:
@@ -92,7 +93,8 @@ class LaneWalk {
     MINICLUST_UNROLL
     for (int j = 0; j < dimensions; ++j) {
       const Values x = query(j);
-      const Values gap = x - lesser(greater(x, Values(low[j * stride])), Values(low[(dimensions + j) * stride]));
+      const Values gap =
+          x - lesser(greater(x, Values(low[j * stride])), Values(low[(dimensions + j) * stride]));
       sum = Kokkos::fma(gap, gap, sum);
     }
     return sum;

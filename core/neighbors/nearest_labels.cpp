@@ -23,8 +23,10 @@ NearestLabels<Real> label_by_nearest(const Context& context, const Matrix<const 
   Stage stage(context, "neighbors");
   const ExecSpace& exec = context.exec;
   const auto present = select_indices(
-      exec, "miniclust::predict::present", reach.size(), KOKKOS_LAMBDA(std::int64_t i) { return reach(i) >= 0; });
-  const PointSet<Real> set = make_point_set<Real>(context, gather(exec, "miniclust::predict::known", known, present), periods);
+      exec, "miniclust::predict::present", reach.size(),
+      KOKKOS_LAMBDA(std::int64_t i) { return reach(i) >= 0; });
+  const PointSet<Real> set =
+      make_point_set<Real>(context, gather(exec, "miniclust::predict::known", known, present), periods);
   const NeighborGraph<Real> nearest = find_nearest(context, set, points, 1, stage.record);
   const GlobalId first = context.comm.offsets(static_cast<GlobalId>(reach.size()))[context.comm.rank()];
   const auto rows = fetch_rows(context,

@@ -33,13 +33,13 @@ NeighborGraph<Real> search_unsorted(const Context& context, const SearchIndex<Re
 
 /// Adds the neighbours that `queries` have through the faces of a periodic box.
 template <class Real>
-NeighborGraph<Real> wrap_graph(const Context& context, const PointSet<Real>& set, const SearchIndex<Real>& tree,
-                               const Matrix<const Real>& queries, bool own_points, NeighborGraph<Real> graph,
-                               StageRecord& work) {
+NeighborGraph<Real> wrap_graph(const Context& context, const PointSet<Real>& set,
+                               const SearchIndex<Real>& tree, const Matrix<const Real>& queries,
+                               bool own_points, NeighborGraph<Real> graph, StageRecord& work) {
   if (set.periods.empty()) return graph;
   const ExecSpace& exec = context.exec;
-  const Vector<const Real> radii =
-      radii_of(exec, graph.distances, make_sequence<LocalId>(exec, "miniclust::neighbors::order", queries.extent(0)));
+  const Vector<const Real> radii = radii_of(
+      exec, graph.distances, make_sequence<LocalId>(exec, "miniclust::neighbors::order", queries.extent(0)));
   const Images<Real> images = find_images(context, queries, radii, set.periods);
   // An image may find its own point.
   merge_images(context, tree.rows, own_points, images.source,
@@ -70,9 +70,9 @@ NeighborGraph<Real> find_neighbors(const Context& context, const PointSet<Real>&
   check_neighbors(k);
   work.counts["vertices"] = static_cast<double>(set.rows.size());
   const SearchIndex<Real> tree = build_search_index<Real>(context.exec, set.points, set.rows);
-  return wrap_graph<Real>(context, set, tree, set.points, true,
-                          search_all_ranks<Real>(context, tree, {.queries = set.points, .own_points = true}, k, work),
-                          work);
+  return wrap_graph<Real>(
+      context, set, tree, set.points, true,
+      search_all_ranks<Real>(context, tree, {.queries = set.points, .own_points = true}, k, work), work);
 }
 
 template <class Real>
@@ -80,7 +80,8 @@ NeighborGraph<Real> find_nearest(const Context& context, const PointSet<Real>& s
                                  const Matrix<const Real>& queries, int k, StageRecord& work) {
   check_neighbors(k);
   const SearchIndex<Real> tree = build_search_index<Real>(context.exec, set.points, set.rows);
-  return wrap_graph(context, set, tree, queries, false, search_unsorted(context, tree, queries, {}, k, work), work);
+  return wrap_graph(context, set, tree, queries, false, search_unsorted(context, tree, queries, {}, k, work),
+                    work);
 }
 
 template <class Real>
@@ -92,7 +93,8 @@ Matrix<GlobalId> neighbor_rows(const Context& context, const PointSet<Real>& set
 template <class Real>
 void save_graph(const Context& context, const PointSet<Real>& set, const NeighborGraph<Real>& graph,
                 Snapshot& snapshot) {
-  snapshot.rows["neighbors"] = to_row_array(context.exec, set.to_rows(context, neighbor_rows(context, set, graph)));
+  snapshot.rows["neighbors"] =
+      to_row_array(context.exec, set.to_rows(context, neighbor_rows(context, set, graph)));
   snapshot.rows["distances"] = to_row_array(context.exec, set.to_rows(context, graph.distances));
 }
 
@@ -111,7 +113,7 @@ std::optional<NeighborGraph<Real>> restore_graph(const Context& context, const P
   const Halo rows(context, vertex_of_row.size(), flat(fetch_rows(context, neighbors, set.rows)), flat(slots));
   const Matrix<GlobalId> wanted = translate(exec, slots, rows.with_ghosts(context, vertex_of_row));
   return NeighborGraph<Real>{slots, fetch_rows(context, distances, set.rows),
-          Halo(context, vertices, flat(wanted), flat(slots))};
+                             Halo(context, vertices, flat(wanted), flat(slots))};
 }
 
 MINICLUST_INSTANTIATE(neighbor_rows);

@@ -32,7 +32,8 @@ NeighborGraph<Real> find_nearest(const Context& context, const PointSet<Real>& s
 /// nearly every box touches a query's ball, yet the neighbours lie in the nearest few. An exact search
 /// of one sample steers the search to a recall of 96%, and another sample gives the graph's `recall`.
 /// If the exact search takes over `costly` distances a query, rounds of random buckets replace the walk of a
-/// rank's own tree. Which neighbours are missed depends on the ranks and threads. In a periodic box the search is exact.
+/// rank's own tree. Which neighbours are missed depends on the ranks and threads. In a periodic box the
+/// search is exact.
 template <class Real>
 NeighborGraph<Real> find_approximate_neighbors(const Context& context, const PointSet<Real>& set, int k,
                                                StageRecord& work, double costly = 2e5);

@@ -92,9 +92,7 @@ class PacketWalk {
     QueryMask needs[max_tree_levels][fan_out];
   };
 
-  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION bool second_pass() const {
-    return outliers_.size() > 0;
-  }
+  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION bool second_pass() const { return outliers_.size() > 0; }
 
   [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION std::int64_t row(int q) const {
     return second_pass() ? outliers_(first_ + q) : first_ + q;

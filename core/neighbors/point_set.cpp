@@ -58,8 +58,8 @@ PointSet<Real> collapse(const ExecSpace& exec, const Items<Real>& items, Order s
 }  // namespace
 
 template <class Real>
-PointSet<Real> make_point_set(const Context& context, Matrix<const Real> points, const std::vector<double>& periods,
- const Vector<const GlobalId>& units) {
+PointSet<Real> make_point_set(const Context& context, Matrix<const Real> points,
+                              const std::vector<double>& periods, const Vector<const GlobalId>& units) {
   const auto count = static_cast<GlobalId>(points.extent(0));
   check_local_count(context.comm, count);
   const std::vector<GlobalId> offsets = context.comm.offsets(count);

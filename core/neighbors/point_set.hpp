@@ -11,10 +11,11 @@ namespace miniclust {
 /// vertex, and where, varies from run to run; `rows` does not, so ties are broken by it.
 template <class Real>
 struct PointSet {
-  Matrix<Real> points;            ///< (vertices, d)
-  Vector<GlobalId> rows;          ///< (vertices) The first input row at this point.
-  Vector<GlobalId> multiplicity;  ///< (vertices) How many input rows are at this point, or the sum of their units.
-  GlobalId total_vertices = 0;    ///< Over all ranks.
+  Matrix<Real> points;    ///< (vertices, d)
+  Vector<GlobalId> rows;  ///< (vertices) The first input row at this point.
+  Vector<GlobalId>
+      multiplicity;  ///< (vertices) How many input rows are at this point, or the sum of their units.
+  GlobalId total_vertices = 0;  ///< Over all ranks.
   GlobalId total_rows = 0;
   GlobalId total_multiplicity = 0;
   std::vector<double> periods;  ///< (d) Of the box, with 0 for an open column. Empty if all are open.
@@ -32,10 +33,11 @@ struct PointSet {
   }
 };
 
-/// `points` is this rank's block of the input, all finite and within the box of any `periods`. A row counts as its
-/// `units`, if there are any.
+/// `points` is this rank's block of the input, all finite and within the box of any `periods`. A row counts
+/// as its `units`, if there are any.
 template <class Real>
 PointSet<Real> make_point_set(const Context& context, Matrix<const Real> points,
- const std::vector<double>& periods = {}, const Vector<const GlobalId>& units = {});
+                              const std::vector<double>& periods = {},
+                              const Vector<const GlobalId>& units = {});
 
 }  // namespace miniclust

@@ -21,7 +21,8 @@ struct RankNode {
 };
 
 template <class Real>
-void fit_rank_boxes(const RankNode& node, const std::vector<Real>& of_ranks, std::size_t length, std::vector<Real>& boxes) {
+void fit_rank_boxes(const RankNode& node, const std::vector<Real>& of_ranks, std::size_t length,
+                    std::vector<Real>& boxes) {
   Real* box = &boxes[node.number * length];
   if (node.end - node.begin == 1) {
     std::copy_n(&of_ranks[node.begin * length], length, box);
@@ -35,8 +36,8 @@ void fit_rank_boxes(const RankNode& node, const std::vector<Real>& of_ranks, std
 }
 
 template <class Real, class Use>
-KOKKOS_INLINE_FUNCTION void for_reached_ranks(const Matrix<const Real>& boxes, int ranks, int skipped, const Real* point,
-                                              Real radius, const Use& use) {
+KOKKOS_INLINE_FUNCTION void for_reached_ranks(const Matrix<const Real>& boxes, int ranks, int skipped,
+                                              const Real* point, Real radius, const Use& use) {
   const int width = boxes.extent_int(1) / 2;
   RankNode waiting[32];
   waiting[0] = {1, 0, ranks};
@@ -56,9 +57,11 @@ KOKKOS_INLINE_FUNCTION void for_reached_ranks(const Matrix<const Real>& boxes, i
 }  // namespace
 
 template <class Real>
-RankBoxes<Real>::RankBoxes(const Context& context, std::vector<Real> box, bool empty) : ranks_(context.comm.size()) {
+RankBoxes<Real>::RankBoxes(const Context& context, std::vector<Real> box, bool empty)
+    : ranks_(context.comm.size()) {
   const std::size_t length = box.size();
-  for (std::size_t j = 0; j < length && empty; ++j) box[j] = (2 * j < length ? 1 : -1) * std::numeric_limits<Real>::infinity();
+  for (std::size_t j = 0; j < length && empty; ++j)
+    box[j] = (2 * j < length ? 1 : -1) * std::numeric_limits<Real>::infinity();
   std::vector<Real> boxes(2 * std::bit_ceil<std::size_t>(ranks_) * length);
   fit_rank_boxes({1, 0, ranks_}, context.comm.all_gather(box), length, boxes);
   boxes_ = to_device(context.exec, "miniclust::rank_boxes::boxes", boxes, length);
@@ -72,14 +75,15 @@ Vector<GlobalId> RankBoxes<Real>::count(const ExecSpace& exec, const Matrix<cons
   return tabulate<GlobalId>(
       exec, "miniclust::rank_boxes::count", points.extent(0), KOKKOS_LAMBDA(std::int64_t i) {
         int reached = 0;
-        for_reached_ranks(boxes, ranks, skipped, &points(i, 0), radii(radii.size() > 1 ? i : 0), [&](int) { ++reached; });
+        for_reached_ranks(boxes, ranks, skipped, &points(i, 0), radii(radii.size() > 1 ? i : 0),
+                          [&](int) { ++reached; });
         return reached;
       });
 }
 
 template <class Real>
-Reaches RankBoxes<Real>::list(const ExecSpace& exec, const Matrix<const Real>& points, const Vector<const Real>& radii,
-                              int skipped) const {
+Reaches RankBoxes<Real>::list(const ExecSpace& exec, const Matrix<const Real>& points,
+                              const Vector<const Real>& radii, int skipped) const {
   const auto boxes = boxes_;
   const int ranks = ranks_;
   const auto starts = count(exec, points, radii, skipped);
@@ -91,10 +95,11 @@ Reaches RankBoxes<Real>::list(const ExecSpace& exec, const Matrix<const Real>& p
       "miniclust::rank_boxes::list", range(exec, starts.size()), KOKKOS_LAMBDA(std::int64_t i) {
         GlobalId place = starts(i);
         if (place == (i == last ? total : starts(i + 1))) return;
-        for_reached_ranks(boxes, ranks, skipped, &points(i, 0), radii(radii.size() > 1 ? i : 0), [&](int rank) {
-          reaches.point(place) = static_cast<LocalId>(i);
-          reaches.rank(place++) = rank;
-        });
+        for_reached_ranks(boxes, ranks, skipped, &points(i, 0), radii(radii.size() > 1 ? i : 0),
+                          [&](int rank) {
+                            reaches.point(place) = static_cast<LocalId>(i);
+                            reaches.rank(place++) = rank;
+                          });
       });
   return reaches;
 }

@@ -12,8 +12,8 @@ struct Reaches {
   Vector<int> rank;
 };
 
-/// The ranks' bounding boxes, in the binary tree by which space was divided among them. A point finds the ranks that
-/// it reaches in a time that grows with the logarithm of their count.
+/// The ranks' bounding boxes, in the binary tree by which space was divided among them. A point finds the
+/// ranks that it reaches in a time that grows with the logarithm of their count.
 template <class Real>
 class RankBoxes {
  public:
@@ -24,8 +24,8 @@ class RankBoxes {
   /// The rank `skipped` does not count.
   [[nodiscard]] Vector<GlobalId> count(const ExecSpace& exec, const Matrix<const Real>& points,
                                        const Vector<const Real>& radii, int skipped) const;
-  [[nodiscard]] Reaches list(const ExecSpace& exec, const Matrix<const Real>& points, const Vector<const Real>& radii,
-                             int skipped) const;
+  [[nodiscard]] Reaches list(const ExecSpace& exec, const Matrix<const Real>& points,
+                             const Vector<const Real>& radii, int skipped) const;
 
  private:
   Matrix<const Real> boxes_;  ///< Node 1 is the root, and node i has the children 2 i and 2 i + 1.

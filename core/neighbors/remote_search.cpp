@@ -30,14 +30,16 @@ struct Candidate {
 
 /// The candidates for all ranks' questions, on the ranks that asked.
 template <class Real>
-Vector<Candidate<Real>> answer(const Context& context, const SearchIndex<Real>& tree, const Matrix<const Real>& points,
+Vector<Candidate<Real>> answer(const Context& context, const SearchIndex<Real>& tree,
+                               const Matrix<const Real>& points,
                                const Vector<const Question<Real>>& questions, const Search<Real>& like,
                                GlobalId first_vertex, StageRecord& work) {
   const ExecSpace& exec = context.exec;
   const int k = like.neighbors.extent_int(1);
   Search<Real> search{.queries = points, .slack = like.slack, .packet_queries = like.packet_queries};
   search.radii = tabulate<Real>(
-      exec, "miniclust::neighbors::radii", questions.size(), KOKKOS_LAMBDA(std::int64_t i) { return questions(i).radius; });
+      exec, "miniclust::neighbors::radii", questions.size(),
+      KOKKOS_LAMBDA(std::int64_t i) { return questions(i).radius; });
   search.make_lists(exec, k);
   if (questions.size() > 0) search_tree<Real>(exec, tree, search, work);
   const auto neighbors = flat(search.neighbors);
@@ -135,7 +137,8 @@ template <class Real>
 Vector<Real> times(const ExecSpace& exec, const Vector<Real>& values, Real factor) {
   if (factor == 1) return values;
   return tabulate<Real>(
-      exec, "miniclust::neighbors::radii", values.size(), KOKKOS_LAMBDA(std::int64_t i) { return factor * values(i); });
+      exec, "miniclust::neighbors::radii", values.size(),
+      KOKKOS_LAMBDA(std::int64_t i) { return factor * values(i); });
 }
 
 /// The queries that reach other ranks, and how many ranks they reach in all.
@@ -143,14 +146,18 @@ template <class Real>
 std::pair<Vector<LocalId>, GlobalId> find_reaching(const Context& context, const RankBoxes<Real>& boxes,
                                                    const Search<Real>& search, const Vector<Real>& radii) {
   const ExecSpace& exec = context.exec;
-  const auto counts = boxes.count(exec, search.queries, times(exec, radii, search.slack), context.comm.rank());
+  const auto counts =
+      boxes.count(exec, search.queries, times(exec, radii, search.slack), context.comm.rank());
   const auto reaching = select_indices(
-      exec, "miniclust::neighbors::reaching", counts.size(), KOKKOS_LAMBDA(std::int64_t i) { return counts(i) > 0; });
+      exec, "miniclust::neighbors::reaching", counts.size(),
+      KOKKOS_LAMBDA(std::int64_t i) { return counts(i) > 0; });
   return {reaching, exclusive_sum(exec, counts)};
 }
 
-/// Every `batches`-th run of the `queries`. So a batch goes to all near ranks, and each of them has work in every round.
-Vector<LocalId> deal_batch(const ExecSpace& exec, const Vector<LocalId>& queries, GlobalId batch, GlobalId batches) {
+/// Every `batches`-th run of the `queries`. So a batch goes to all near ranks, and each of them has work in
+/// every round.
+Vector<LocalId> deal_batch(const ExecSpace& exec, const Vector<LocalId>& queries, GlobalId batch,
+                           GlobalId batches) {
   return gather(exec, "miniclust::neighbors::batch", queries,
                 select_indices(
                     exec, "miniclust::neighbors::batch", queries.size(),
@@ -166,7 +173,8 @@ Halo search_other_ranks(const Context& context, const SearchIndex<Real>& tree, c
   const Communicator& comm = context.comm;
   if (comm.size() == 1) return {context, static_cast<std::size_t>(tree.size), {}, {}};
   const int rank = comm.rank();
-  const RankBoxes<Real> boxes(context, bounding_box(exec, tree, search.queries.extent_int(1)), tree.size == 0);
+  const RankBoxes<Real> boxes(context, bounding_box(exec, tree, search.queries.extent_int(1)),
+                              tree.size == 0);
   const GlobalId first_vertex = comm.offsets(tree.size)[rank];
   const auto all_radii = open_radii(exec, search);
   const auto [reaching, sent] = find_reaching(context, boxes, search, all_radii);
@@ -184,9 +192,11 @@ Halo search_other_ranks(const Context& context, const SearchIndex<Real>& tree, c
     const auto arrived = router.forward(context, gather(exec, "miniclust::neighbors::batch", points, asked));
     const auto questions = router.forward(
         context, tabulate<Question<Real>>(
-                     exec, "miniclust::neighbors::questions", asked.size(),
-                     KOKKOS_LAMBDA(std::int64_t i) { return Question<Real>{radii(asked(i)), queries(asked(i)), rank}; }));
-    merge(exec, tree, search, answer<Real>(context, tree, arrived, questions, search, first_vertex, work), received);
+                     exec, "miniclust::neighbors::questions", asked.size(), KOKKOS_LAMBDA(std::int64_t i) {
+                       return Question<Real>{radii(asked(i)), queries(asked(i)), rank};
+                     }));
+    merge(exec, tree, search, answer<Real>(context, tree, arrived, questions, search, first_vertex, work),
+          received);
   }
   return link_candidates(context, tree.size, flat(search.neighbors), std::exchange(received, {}));
 }

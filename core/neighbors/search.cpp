@@ -109,7 +109,8 @@ void walk_outliers(const ExecSpace& exec, Launch<Real>& launch) {
   const auto count = static_cast<std::int64_t>(outliers.size());
   // A GPU needs many teams more than it needs full ones.
   const int size = launch.search.packet_queries =
-      on_gpu ? static_cast<int>(std::clamp<std::int64_t>(count / 4096, 1, detail::packet_size)) : detail::packet_size;
+      on_gpu ? static_cast<int>(std::clamp<std::int64_t>(count / 4096, 1, detail::packet_size))
+             : detail::packet_size;
   launch.homes = tabulate<int>(
       exec, "miniclust::neighbors::homes", ceil_div(count, size), KOKKOS_LAMBDA(std::int64_t packet) {
         return outliers(Kokkos::min(packet * size + size / 2, count - 1)) / leaf_size;
@@ -119,11 +120,12 @@ void walk_outliers(const ExecSpace& exec, Launch<Real>& launch) {
 }
 
 template <class Real>
-void search_wide(const ExecSpace& exec, const SearchIndex<Real>& index, const Search<Real>& search, StageRecord& work,
-                 Observer* observer) {
+void search_wide(const ExecSpace& exec, const SearchIndex<Real>& index, const Search<Real>& search,
+                 StageRecord& work, Observer* observer) {
   if (search.queries.extent(0) == 0) return;
   const Cells<Real> queries = search.own_points ? index.cells : group_like(exec, index.cells, search.queries);
-  const auto distances = static_cast<double>(search_cells(exec, index.cells, index.rows, queries, search, observer));
+  const auto distances =
+      static_cast<double>(search_cells(exec, index.cells, index.rows, queries, search, observer));
   work.counts["distances"] += distances;
   work.flops += 2 * distances * index.width;
   work.bytes += static_cast<double>((index.cells.tiles.size() + queries.tiles.size()) * sizeof(Real) +
@@ -144,8 +146,8 @@ void search_tree(const ExecSpace& exec, const SearchIndex<Real>& tree, const Sea
   Launch<Real> launch{
       tree, search, {}, make_filled<std::int64_t>(exec, "miniclust::neighbors::counts", 3, 0)};
   if (!search.own_points) launch.homes = find_homes(exec, tree, search.queries, search.packet_queries);
-  const bool by_lanes = search.own_points && tree.width <= 3 && search.spans.size() == 0 && search.radii.size() == 0 &&
-                        search.neighbors.extent_int(1) <= most_lane_neighbors;
+  const bool by_lanes = search.own_points && tree.width <= 3 && search.spans.size() == 0 &&
+                        search.radii.size() == 0 && search.neighbors.extent_int(1) <= most_lane_neighbors;
   if (by_lanes)
     search_by_lanes(exec, tree, search, launch.counts, observer);
   else

@@ -6,7 +6,8 @@
 namespace miniclust {
 
 inline constexpr LocalId no_neighbor = -1;
-/// In place of the first neighbour of a query that is left to a second pass. Its first distance bounds its radius.
+/// In place of the first neighbour of a query that is left to a second pass. Its first distance bounds its
+/// radius.
 inline constexpr LocalId deferred_mark = -2;
 
 /// One search of one rank's tree.
@@ -34,7 +35,7 @@ struct Search {
 /// The squared distances to the last neighbours of those `queries`.
 template <class Real>
 static Vector<Real> radii_of(const ExecSpace& exec, const Matrix<Real>& distances,
-                      const Vector<const LocalId>& queries) {
+                             const Vector<const LocalId>& queries) {
   return tabulate<Real>(
       exec, "miniclust::neighbors::radii", queries.size(),
       KOKKOS_LAMBDA(std::int64_t i) { return distances(queries(i), distances.extent(1) - 1); });
@@ -48,8 +49,9 @@ void search_tree(const ExecSpace& exec, const SearchIndex<Real>& tree, const Sea
 
 inline constexpr int most_lane_neighbors = 20;
 
-/// The first pass of search_tree for the tree's own points, at a width of 2 or 3. It defers the queries whose last
-/// neighbours it cannot tell apart. Adds the leaves and nodes that queries meet to `counts(1)` and `counts(2)`.
+/// The first pass of search_tree for the tree's own points, at a width of 2 or 3. It defers the queries whose
+/// last neighbours it cannot tell apart. Adds the leaves and nodes that queries meet to `counts(1)` and
+/// `counts(2)`.
 template <class Real>
 void search_by_lanes(const ExecSpace& exec, const SearchTree<Real>& tree, const Search<Real>& search,
                      const Vector<std::int64_t>& counts, Observer* observer);

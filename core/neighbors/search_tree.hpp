@@ -57,19 +57,19 @@ SearchTree<Real> build_search_tree(const ExecSpace& exec, const Matrix<const Rea
 template <class Real>
 struct Cells {
   Matrix<const Real> points{};
-  Vector<const Real> origin{};       ///< (d) Of the tiles' coordinates.
-  Matrix<const Real> centers{};      ///< (cells, d) Empty if there is one cell.
-  Vector<const int> first_tile{};    ///< (cells + 1)
-  Vector<const LocalId> members{};   ///< (tiles x leaf_size) Rows of `points`, and -1 after a cell's last.
-  Matrix<const Real> tiles{};        ///< As tile_product.hpp describes.
-  /// (cells, cells) The least that half the squared distance of a cell's points grows by, from their own centre to
-  /// another.
+  Vector<const Real> origin{};      ///< (d) Of the tiles' coordinates.
+  Matrix<const Real> centers{};     ///< (cells, d) Empty if there is one cell.
+  Vector<const int> first_tile{};   ///< (cells + 1)
+  Vector<const LocalId> members{};  ///< (tiles x leaf_size) Rows of `points`, and -1 after a cell's last.
+  Matrix<const Real> tiles{};       ///< As tile_product.hpp describes.
+  /// (cells, cells) The least that half the squared distance of a cell's points grows by, from their own
+  /// centre to another.
   Matrix<const Real> margins{};
   Matrix<const Real> spacings{};  ///< (cells, cells) The distances between the centres.
 };
 
-/// What a search for neighbours looks in. Points that are wider than every compiled width lie in `cells`, and the
-/// tree then has only its boxes.
+/// What a search for neighbours looks in. Points that are wider than every compiled width lie in `cells`, and
+/// the tree then has only its boxes.
 template <class Real>
 struct SearchIndex : SearchTree<Real> {
   Cells<Real> cells{};

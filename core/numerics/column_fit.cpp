@@ -62,7 +62,8 @@ double unevenness(const std::vector<double>& quantiles, const ColumnMap& map) {
 void fit_tail(const Quantiles& quantile, std::size_t distinct, ColumnMap& map) {
   const double low = quantile(trimmed_share);
   const double lower_half = quantile(0.5) - low;
-  if (distinct < 50 || !(lower_half > 0) || quantile(1 - trimmed_share) - quantile(0.5) < 3 * lower_half) return;
+  if (distinct < 50 || !(lower_half > 0) || quantile(1 - trimmed_share) - quantile(0.5) < 3 * lower_half)
+    return;
   std::vector<double> quantiles(std::min<std::size_t>(33, distinct / 10 + 1));
   for (std::size_t i = 0; i < quantiles.size(); ++i)
     quantiles[i] = quantile((static_cast<double>(i) + 0.5) / static_cast<double>(quantiles.size()));

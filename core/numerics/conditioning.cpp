@@ -38,7 +38,8 @@ RowSample<Real> gather_rows(const Context& context, const WeightedRows<Real>& ro
       exec, "miniclust::conditioning::hash", points.extent(0),
       KOKKOS_LAMBDA(std::int64_t i) { return hash_row(&points(i, 0), width) <= limit; });
   const auto indices = select_indices(
-      exec, "miniclust::conditioning::sample", hashed.size(), KOKKOS_LAMBDA(std::int64_t i) { return hashed(i) != 0; });
+      exec, "miniclust::conditioning::sample", hashed.size(),
+      KOKKOS_LAMBDA(std::int64_t i) { return hashed(i) != 0; });
   const Matrix<const Real> chosen = gather(exec, "miniclust::conditioning::sample", points, indices);
   const DistinctRows distinct = find_distinct_rows(exec, chosen);
   Vector<const GlobalId> units;
@@ -137,11 +138,12 @@ Conditioning fit_conditioning(const Context& context, const WeightedRows<Real>& 
     conditioning.medians[j] = fit.median;
     conditioning.widest = std::max(conditioning.widest, fit.plain_spread);
     conditioning.narrowest = std::min(conditioning.narrowest, fit.plain_spread);
-    conditioning.farthest = std::max({conditioning.farthest, bounds.high[j] - fit.median, fit.median - bounds.low[j]});
+    conditioning.farthest =
+        std::max({conditioning.farthest, bounds.high[j] - fit.median, fit.median - bounds.low[j]});
   }
   conditioning.farthest /= conditioning.widest;
-  const bool positions =
-      varying <= 3 && conditioning.widest <= position_ratio * conditioning.narrowest && !conditioning.compresses();
+  const bool positions = varying <= 3 && conditioning.widest <= position_ratio * conditioning.narrowest &&
+                         !conditioning.compresses();
   conditioning.proportional = mode == ScalingMode::automatic ? positions : mode != ScalingMode::per_axis;
   for (ColumnMap& column : conditioning.columns)
     if (conditioning.proportional && !is_constant(column))
@@ -181,7 +183,8 @@ ConditionedPoints<Real> condition_points(const Context& context, const WeightedR
       context.observer->note(names + text);
   context.observer->note(conditioning.proportional ? "scaling: the columns keep their proportions"
                                                    : "scaling: each column by its own spread");
-  ConditionedPoints<Real> result{rows.weighted && conditioning.spreads() ? repeat_by_weight(context, rows) : rows};
+  ConditionedPoints<Real> result{rows.weighted && conditioning.spreads() ? repeat_by_weight(context, rows)
+                                                                         : rows};
   if (conditioning.spreads()) result.repeats = find_repeated_rows(context, result.rows.points);
   result.rows.points = apply_conditioning(context.exec, result.rows.points, conditioning.columns,
                                           result.repeats ? result.repeats->copies : Vector<GlobalId>());

@@ -1,7 +1,7 @@
 #pragma once
 
-// The one conditioning of columns. What it finds depends on the set of rows, and not on their order, the ranks
-// or the threads.
+// The one conditioning of columns. What it finds depends on the set of rows, and not on their order, the
+// ranks or the threads.
 
 #include <optional>
 #include <vector>
@@ -26,9 +26,10 @@ struct Conditioning {
   [[nodiscard]] int varying_columns() const;
 };
 
-/// Finds rounded and constant columns. Under `automatic` it also compresses heavy tails, and scales each column
-/// by its spread unless they look like positions; `per_axis` and `uniform` fix that choice, and `none` keeps
-/// the input's units. Throws InputError if a value is not finite. `periods` is empty, or has one for each column.
+/// Finds rounded and constant columns. Under `automatic` it also compresses heavy tails, and scales each
+/// column by its spread unless they look like positions; `per_axis` and `uniform` fix that choice, and `none`
+/// keeps the input's units. Throws InputError if a value is not finite. `periods` is empty, or has one for
+/// each column.
 template <class Real>
 Conditioning fit_conditioning(const Context& context, const WeightedRows<Real>& rows, ScalingMode mode,
                               const std::vector<double>& periods = {});
@@ -49,13 +50,14 @@ struct ConditionedPoints {
   std::optional<RepeatedRows> repeats{};  ///< If equal rows were spread apart.
 };
 
-/// Applies the conditioning, and tells the observer what it does. A weighted row is spread as so many rows would be.
+/// Applies the conditioning, and tells the observer what it does. A weighted row is spread as so many rows
+/// would be.
 template <class Real>
 ConditionedPoints<Real> condition_points(const Context& context, const WeightedRows<Real>& rows,
                                          const Conditioning& conditioning);
 
-/// For methods that average their points: 0 for each row that lies alone and far from all others, and 1 for the rest.
-/// It is empty if no rank has such a stray.
+/// For methods that average their points: 0 for each row that lies alone and far from all others, and 1 for
+/// the rest. It is empty if no rank has such a stray.
 template <class Real>
 Vector<Real> weigh_out_strays(const Context& context, const Matrix<const Real>& points,
                               const Conditioning& conditioning);

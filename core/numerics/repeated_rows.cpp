@@ -31,19 +31,19 @@ RepeatedRows join_ranks(const Context& context, const Matrix<const Real>& points
   const ExecSpace& exec = context.exec;
   const auto rows = gather(exec, "miniclust::repeats::rows", points, mine.first);
   const auto ranks = static_cast<std::uint64_t>(context.comm.size());
-  const Router router(context, tabulate<int>(
-                                   exec, "miniclust::repeats::owners", rows.extent(0),
-                                   KOKKOS_LAMBDA(std::int64_t i) {
-                                     return mix_bits(hash_row(&rows(i, 0), rows.extent_int(1))) % ranks;
-                                   }));
+  const Router router(context,
+                      tabulate<int>(
+                          exec, "miniclust::repeats::owners", rows.extent(0), KOKKOS_LAMBDA(std::int64_t i) {
+                            return mix_bits(hash_row(&rows(i, 0), rows.extent_int(1))) % ranks;
+                          }));
   const DistinctRows all = find_distinct_rows<Real>(exec, router.forward(context, rows));
   const auto earlier =
       router.backward(context, sum_earlier(exec, all, router.forward(context, count_members(exec, mine))));
   const GlobalId first = context.comm.offsets(static_cast<GlobalId>(all.first.size()))[context.comm.rank()];
-  const auto numbers = router.backward(
-      context, tabulate<GlobalId>(
-                   exec, "miniclust::repeats::numbers", all.group.size(),
-                   KOKKOS_LAMBDA(std::int64_t i) { return first + all.group(i); }));
+  const auto numbers =
+      router.backward(context, tabulate<GlobalId>(
+                                   exec, "miniclust::repeats::numbers", all.group.size(),
+                                   KOKKOS_LAMBDA(std::int64_t i) { return first + all.group(i); }));
   Kokkos::parallel_for(
       "miniclust::repeats::add_earlier", range(exec, copies.size()),
       KOKKOS_LAMBDA(std::int64_t i) { copies(i) += earlier(mine.group(i)); });
@@ -54,7 +54,8 @@ RepeatedRows join_ranks(const Context& context, const Matrix<const Real>& points
 
 }  // namespace
 
-Vector<GlobalId> count_members(const ExecSpace& exec, const DistinctRows& distinct, const Vector<const GlobalId>& weights) {
+Vector<GlobalId> count_members(const ExecSpace& exec, const DistinctRows& distinct,
+                               const Vector<const GlobalId>& weights) {
   const auto counts = make_filled<GlobalId>(exec, "miniclust::repeats::counts", distinct.first.size(), 0);
   const auto group = distinct.group;
   add_by_key(

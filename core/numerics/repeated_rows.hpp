@@ -6,7 +6,8 @@
 namespace miniclust {
 
 /// How many rows each group has, or the sum of their `weights` if there are any.
-Vector<GlobalId> count_members(const ExecSpace& exec, const DistinctRows& distinct, const Vector<const GlobalId>& weights = {});
+Vector<GlobalId> count_members(const ExecSpace& exec, const DistinctRows& distinct,
+                               const Vector<const GlobalId>& weights = {});
 
 /// The sets of equal rows, over all ranks.
 struct RepeatedRows {

@@ -26,11 +26,12 @@ void refuse_non_finite(const Context& context, const Matrix<const Real>& points)
       Kokkos::Min<GlobalId>(first));
   first = context.comm.min(first);
   if (first != none)
-    throw InputError(concat("row ", first / width, ", column ", first % width, " is not a finite number, but NaN or inf"));
+    throw InputError(
+        concat("row ", first / width, ", column ", first % width, " is not a finite number, but NaN or inf"));
 }
 
-/// Each column's least value within `window`, and then its greatest one, negated. Without a window it takes all
-/// values, and a NaN counts as minus infinity.
+/// Each column's least value within `window`, and then its greatest one, negated. Without a window it takes
+/// all values, and a NaN counts as minus infinity.
 template <class Real>
 Vector<Real> find_extremes(const ExecSpace& exec, const Matrix<const Real>& points, const Bounds& window) {
   Vector<const double> limits;
@@ -82,7 +83,8 @@ Bounds to_bounds(const std::vector<Real>& extremes) {
 template <class Real>
 Bounds find_bounds(const Context& context, const Matrix<const Real>& points) {
   const auto extremes = all_reduce_to_host(context, find_extremes(context.exec, points, {}), Combine::min);
-  if (!std::ranges::all_of(extremes, [](Real x) { return std::isfinite(x); })) refuse_non_finite(context, points);
+  if (!std::ranges::all_of(extremes, [](Real x) { return std::isfinite(x); }))
+    refuse_non_finite(context, points);
   return to_bounds(extremes);
 }
 

@@ -27,7 +27,8 @@ Bounds find_local_bounds(const ExecSpace& exec, const Matrix<const Real>& points
 
 /// The points moved into the box of `periods`; if that is empty, `points` itself.
 template <class Real>
-Matrix<const Real> wrap_points(const ExecSpace& exec, const Matrix<const Real>& points, const std::vector<double>& periods);
+Matrix<const Real> wrap_points(const ExecSpace& exec, const Matrix<const Real>& points,
+                               const std::vector<double>& periods);
 
 /// Takes `bounds` to [low, high]: each column on its own (`per_axis`), or all by the widest column's
 /// factor (`uniform`). Columns that do not fill the interval are centred. Other modes change nothing.

@@ -23,7 +23,8 @@ std::vector<std::uint8_t> mark_lonely(const std::vector<double>& rows, std::size
     for (std::size_t j = 0; j < width; ++j) reach = std::max(reach, std::abs(row[j]) / 10);
     int near = 0;
     for (std::size_t other = 0; other < rows.size(); other += width)
-      near += std::equal(row, row + width, &rows[other], [&](double a, double b) { return std::abs(a - b) <= reach; });
+      near += std::equal(row, row + width, &rows[other],
+                         [&](double a, double b) { return std::abs(a - b) <= reach; });
     lonely.push_back(near <= least_companions ? 1 : 0);
   }
   return lonely;
@@ -40,7 +41,9 @@ Vector<Real> weigh_out_strays(const Context& context, const Matrix<const Real>& 
   const int width = points.extent_int(1);
   const auto medians = to_device(exec, "miniclust::strays::medians", conditioning.medians);
   const double per_spread = 1 / conditioning.widest;
-  const auto offset = KOKKOS_LAMBDA(std::int64_t i, int j) { return (points(i, j) - medians(j)) * per_spread; };
+  const auto offset = KOKKOS_LAMBDA(std::int64_t i, int j) {
+    return (points(i, j) - medians(j)) * per_spread;
+  };
   const auto distances = tabulate<double>(
       exec, "miniclust::strays::distances", points.extent(0), KOKKOS_LAMBDA(std::int64_t i) {
         double distance = 0;
@@ -52,7 +55,8 @@ Vector<Real> weigh_out_strays(const Context& context, const Matrix<const Real>& 
   do {
     least *= 3;
     far = select_indices(
-        exec, "miniclust::strays::far", distances.size(), KOKKOS_LAMBDA(std::int64_t i) { return distances(i) > least; });
+        exec, "miniclust::strays::far", distances.size(),
+        KOKKOS_LAMBDA(std::int64_t i) { return distances(i) > least; });
   } while (comm.sum<GlobalId>(far.size()) > most_far_rows);
 
   const auto rows = tabulate<double>(
@@ -63,12 +67,14 @@ Vector<Real> weigh_out_strays(const Context& context, const Matrix<const Real>& 
       mark_lonely(comm.all_gather(to_host(exec, rows)), width, {comm.offsets(count)[comm.rank()], count});
   const GlobalId strays = comm.sum<GlobalId>(std::ranges::count(lonely, 1));
   if (strays == 0) return {};
-  context.observer->note(concat(strays, strays == 1 ? " row lies" : " rows lie",
-                                " alone and far from all others, and cannot move a centre; input.scaling=none counts all"));
+  context.observer->note(
+      concat(strays, strays == 1 ? " row lies" : " rows lie",
+             " alone and far from all others, and cannot move a centre; input.scaling=none counts all"));
   const auto weights = make_filled<Real>(exec, "miniclust::strays::weights", points.extent(0), 1);
   const auto is_stray = to_device(exec, "miniclust::strays::marks", lonely);
   Kokkos::parallel_for(
-      "miniclust::strays::weights", range(exec, count), KOKKOS_LAMBDA(std::int64_t i) { weights(far(i)) = 1 - is_stray(i); });
+      "miniclust::strays::weights", range(exec, count),
+      KOKKOS_LAMBDA(std::int64_t i) { weights(far(i)) = 1 - is_stray(i); });
   return weights;
 }
 

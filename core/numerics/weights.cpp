@@ -22,8 +22,9 @@ WeightedRows<Real> repeat_points(const Context& context, const WeightedRows<Real
   const GlobalId count = exclusive_sum(exec, starts);
   check_local_count(context.comm, count);
   const auto source = tabulate<LocalId>(
-      exec, "miniclust::weights::sources", count,
-      KOKKOS_LAMBDA(std::int64_t i) { return find_interval(starts.data(), starts.extent_int(0), GlobalId{i}); });
+      exec, "miniclust::weights::sources", count, KOKKOS_LAMBDA(std::int64_t i) {
+        return find_interval(starts.data(), starts.extent_int(0), GlobalId{i});
+      });
   const auto units = rows.units;
   WeightedRows<Real> result = rows;
   result.has_other_rows = true;
@@ -32,12 +33,12 @@ WeightedRows<Real> repeat_points(const Context& context, const WeightedRows<Real
       exec, "miniclust::weights::units", count, KOKKOS_LAMBDA(std::int64_t i) {
         return (units(source(i)) + i - starts(source(i))) / copies(source(i));
       });
-  result.point_of_row = rows.to_rows(
-      exec,
-      tabulate<LocalId>(
-          exec, "miniclust::weights::first_copies", copies.size(),
-          KOKKOS_LAMBDA(std::int64_t i) { return copies(i) > 0 ? starts(i) : -1; }),
-      LocalId{-1});
+  result.point_of_row =
+      rows.to_rows(exec,
+                   tabulate<LocalId>(
+                       exec, "miniclust::weights::first_copies", copies.size(),
+                       KOKKOS_LAMBDA(std::int64_t i) { return copies(i) > 0 ? starts(i) : -1; }),
+                   LocalId{-1});
   return result;
 }
 
@@ -84,10 +85,11 @@ WeightedRows<Real> weigh_rows(const Context& context, const Matrix<const Real>& 
   const Communicator& comm = context.comm;
   const double largest = check_weights(context, weights, points.extent(0));
   if (largest == 0) return {points};
-  const bool counts = largest <= largest_count &&
-                      !comm.any(count_where(
-                                    exec, "miniclust::weights::fractions", weights.size(),
-                                    KOKKOS_LAMBDA(std::int64_t i) { return weights(i) != Kokkos::floor(weights(i)); }) > 0);
+  const bool counts =
+      largest <= largest_count &&
+      !comm.any(count_where(
+                    exec, "miniclust::weights::fractions", weights.size(),
+                    KOKKOS_LAMBDA(std::int64_t i) { return weights(i) != Kokkos::floor(weights(i)); }) > 0);
   const GlobalId all = comm.sum<GlobalId>(weights.size());
   const int bits = std::min(30, 60 - static_cast<int>(std::bit_width(static_cast<std::uint64_t>(all))));
   const double unit = counts ? 1 : std::ldexp(1.0, std::max(std::ilogb(largest) - bits, -1000));
@@ -95,7 +97,8 @@ WeightedRows<Real> weigh_rows(const Context& context, const Matrix<const Real>& 
       exec, "miniclust::weights::units", weights.size(),
       KOKKOS_LAMBDA(std::int64_t i) { return Kokkos::ceil(weights(i) / unit); });
   const auto present = tabulate<GlobalId>(
-      exec, "miniclust::weights::present", units.size(), KOKKOS_LAMBDA(std::int64_t i) { return units(i) > 0; });
+      exec, "miniclust::weights::present", units.size(),
+      KOKKOS_LAMBDA(std::int64_t i) { return units(i) > 0; });
   const GlobalId kept = sum_units(context, present);
   const WeightedRows<Real> rows{points, true, units, unit, counts ? 1 : sum_units(context, units) / kept};
   return kept == all ? rows : repeat_points(context, rows, present);
@@ -107,11 +110,11 @@ WeightedRows<Real> repeat_by_weight(const Context& context, const WeightedRows<R
   const auto points = static_cast<double>(context.comm.sum<GlobalId>(units.size()));
   const double room = std::max(2 * points, rows.per_row == 1 ? 0x1p24 : std::min(0x1p24, 32 * points));
   const double share = std::min(1.0, room / static_cast<double>(sum_units(context, units)));
-  return repeat_points(context, rows,
-                       tabulate<GlobalId>(
-                           context.exec, "miniclust::weights::copies", units.size(), KOKKOS_LAMBDA(std::int64_t i) {
-                             return Kokkos::ceil(share * static_cast<double>(units(i)));
-                           }));
+  return repeat_points(
+      context, rows,
+      tabulate<GlobalId>(
+          context.exec, "miniclust::weights::copies", units.size(),
+          KOKKOS_LAMBDA(std::int64_t i) { return Kokkos::ceil(share * static_cast<double>(units(i))); }));
 }
 
 MINICLUST_INSTANTIATE(check_weights);

@@ -7,12 +7,13 @@
 
 namespace miniclust {
 
-/// The greatest weight of all ranks, or 0 if none has weights. Throws InputError unless there is a finite weight
-/// of at least 0 for each of this rank's `rows`, and one above 0 on some rank.
+/// The greatest weight of all ranks, or 0 if none has weights. Throws InputError unless there is a finite
+/// weight of at least 0 for each of this rank's `rows`, and one above 0 on some rank.
 template <class Real>
 double check_weights(const Context& context, const Vector<const Real>& weights, std::size_t rows);
 
-/// Points that stand for a rank's input rows. Weights are counted in whole units, so that their sums are exact.
+/// Points that stand for a rank's input rows. Weights are counted in whole units, so that their sums are
+/// exact.
 template <class Real>
 struct WeightedRows {
   Matrix<const Real> points;
@@ -23,7 +24,8 @@ struct WeightedRows {
   GlobalId per_row = 1;
   /// (input rows) The first point that stands for each, or -1. Empty if the points are the input's rows.
   Vector<const LocalId> point_of_row{};
-  bool has_other_rows = false;  ///< Whether they are not, on any rank. A checkpoint cannot hold values for such points.
+  bool has_other_rows =
+      false;  ///< Whether they are not, on any rank. A checkpoint cannot hold values for such points.
 
   [[nodiscard]] std::optional<GlobalId> in_units(std::optional<GlobalId> rows) const {
     return rows ? std::optional(std::min(*rows, INT64_MAX / per_row) * per_row) : std::nullopt;

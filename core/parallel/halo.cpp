@@ -78,7 +78,8 @@ template <class T>
 void Halo::push(const Context& context, const Matrix<T>& values, Combine how) const {
   if (context.comm.size() == 1) return;
   const std::int64_t width = values.extent(1);
-  const auto arrived = router_.forward(context, Matrix<T>(ghost_part(values).data(), ghost_ids_.size(), width));
+  const auto arrived =
+      router_.forward(context, Matrix<T>(ghost_part(values).data(), ghost_ids_.size(), width));
   const auto targets = requested_;
   Kokkos::parallel_for(
       "miniclust::halo::combine", range(context.exec, arrived.size()), KOKKOS_LAMBDA(std::int64_t i) {

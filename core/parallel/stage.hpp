@@ -29,6 +29,7 @@ class Stage {
     record.mpi_seconds = context_.comm.mpi_seconds() - mpi_seconds_before_;
     if (context_.comm.size() > 1) {
       record.counts["rounds"] = static_cast<double>(context_.comm.rounds() - rounds_before_);
+      record.counts["bytes_sent"] = static_cast<double>(record.bytes_sent);
       record.counts["messages"] = static_cast<double>(context_.comm.messages() - messages_before_);
     }
     Kokkos::Profiling::popRegion();

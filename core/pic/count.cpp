@@ -52,12 +52,13 @@ int count_clusters(const Context& context, const Matrix<const Real>& points, con
   density.search = params.search;
   density.periodic = params.periodic;
   if (density.metric == Metric::euclidean) density.scaling = params.scaling;
-  return announce_count(context, cluster_density(without_checkpoints(context, false), points, density).clusters,
-                        "the density");
+  return announce_count(
+      context, cluster_density(without_checkpoints(context, false), points, density).clusters, "the density");
 }
 
 template <class Real>
-int count_clusters(const Context& context, const EdgeList& graph, GlobalId vertices, const PicParams& params) {
+int count_clusters(const Context& context, const EdgeList& graph, GlobalId vertices,
+                   const PicParams& params) {
   // A gap is clear if 1 - eigenvalue grows by this factor across it.
   constexpr double clear_gap = 1.5;
   constexpr int most_trial_clusters = 256;
@@ -68,8 +69,10 @@ int count_clusters(const Context& context, const EdgeList& graph, GlobalId verti
   for (int wanted = 16;; wanted *= 4) {
     trial.clusters = static_cast<int>(std::min<GlobalId>(wanted, vertices));
     const Pieces pieces = find_pieces(context, graph, keys, trial.clusters);
-    if (pieces.kept > 1) return announce_count(context, pieces.kept + pieces.surplus, "the graph's components");
-    const std::vector<double> values = cluster_pic<Real>(without_checkpoints(context, false), graph, trial).eigenvalues;
+    if (pieces.kept > 1)
+      return announce_count(context, pieces.kept + pieces.surplus, "the graph's components");
+    const std::vector<double> values =
+        cluster_pic<Real>(without_checkpoints(context, false), graph, trial).eigenvalues;
     int best = 1;
     double widest = clear_gap;
     for (int count = 2; count < std::min<int>(trial.clusters, static_cast<int>(values.size())); ++count) {
@@ -84,21 +87,25 @@ int count_clusters(const Context& context, const EdgeList& graph, GlobalId verti
 }
 
 template <class Real>
-NeighborDensity density_for_borders(const Context& context, const PointSet<Real>& set, const NeighborGraph<Real>& graph) {
+NeighborDensity density_for_borders(const Context& context, const PointSet<Real>& set,
+                                    const NeighborGraph<Real>& graph) {
   const Stage stage(context, "borders");
-  return estimate_neighbor_density(context, set, graph, hash_vertices(context.exec, set), set.points.extent_int(1), {});
+  return estimate_neighbor_density(context, set, graph, hash_vertices(context.exec, set),
+                                   set.points.extent_int(1), {});
 }
 
 bool check_borders(const Context& context, const NeighborDensity& density, const Vector<const GlobalId>& rows,
                    const Vector<const Label>& labels, int clusters) {
   constexpr double least_evidence = 0;  // A border that is no sparser or narrower than chance explains.
   const Stage stage(context, "borders");
-  const auto owned = static_cast<LocalId>(even_share(clusters, context.comm.rank(), context.comm.size()).count);
+  const auto owned =
+      static_cast<LocalId>(even_share(clusters, context.comm.rank(), context.comm.size()).count);
   GroupGraph graph(context, density,
                    {convert<GlobalId>(context.exec, fetch_rows(context, labels, rows)), owned, clusters}, {});
   if (!graph.choose_joins(Evidence(density, {}), least_evidence, 0).any) return true;
   context.observer->warn(
-      "the clusters are not separated: two of them meet where the points are as dense as inside them; try a lower "
+      "the clusters are not separated: two of them meet where the points are as dense as inside them; try a "
+      "lower "
       "pic.clusters, or auto");
   return false;
 }

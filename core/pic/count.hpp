@@ -7,8 +7,8 @@
 
 namespace miniclust {
 
-/// For a run on other rows or with other parameters than the caller's, which a checkpoint cannot serve. It can
-/// still be stopped. Unless it `reports`, its notes and warnings are dropped.
+/// For a run on other rows or with other parameters than the caller's, which a checkpoint cannot serve. It
+/// can still be stopped. Unless it `reports`, its notes and warnings are dropped.
 Context without_checkpoints(const Context& context, bool reports);
 
 /// The count of `method: density`.
@@ -21,10 +21,11 @@ int count_clusters(const Context& context, const EdgeList& graph, GlobalId verti
 
 /// The density against which borders are judged.
 template <class Real>
-NeighborDensity density_for_borders(const Context& context, const PointSet<Real>& set, const NeighborGraph<Real>& graph);
+NeighborDensity density_for_borders(const Context& context, const PointSet<Real>& set,
+                                    const NeighborGraph<Real>& graph);
 
-/// Warns, and returns false, if two of the `clusters` meet along a border that is as dense and as open as their
-/// insides. `labels` is for this rank's input rows.
+/// Warns, and returns false, if two of the `clusters` meet along a border that is as dense and as open as
+/// their insides. `labels` is for this rank's input rows.
 bool check_borders(const Context& context, const NeighborDensity& density, const Vector<const GlobalId>& rows,
                    const Vector<const Label>& labels, int clusters);
 

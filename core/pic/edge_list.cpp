@@ -74,15 +74,19 @@ Pieces find_pieces(const Context& context, const EdgeList& list, const Vector<co
   return find_pieces(context, halo, ends, keys, {}, clusters);
 }
 
-double measure_modularity(const Context& context, const EdgeList& list, const Vector<const Label>& labels, int clusters) {
+double measure_modularity(const Context& context, const EdgeList& list, const Vector<const Label>& labels,
+                          int clusters) {
   const Vector<Label> ends = fetch_rows(context, labels, flat(list.edges));
   const double heaviest = heaviest_weight(context, list);
   // Each cluster's volume and the part of it that stays inside, in whole units, which add up in any order.
   const auto sums = make_matrix<GlobalId>(context.exec, "miniclust::edge_list::volumes", clusters, 2);
   fill(context.exec, sums, 0);
   add_by_key(
-      context.exec, "miniclust::edge_list::volumes", ends.size(), sums, KOKKOS_LAMBDA(std::int64_t end, std::int64_t* terms) {
-        terms[0] = joins(list, end / 2) ? static_cast<std::int64_t>(weight_of(list, end / 2) / heaviest * 0x1p24) : 0;
+      context.exec, "miniclust::edge_list::volumes", ends.size(), sums,
+      KOKKOS_LAMBDA(std::int64_t end, std::int64_t* terms) {
+        terms[0] = joins(list, end / 2)
+                       ? static_cast<std::int64_t>(weight_of(list, end / 2) / heaviest * 0x1p24)
+                       : 0;
         terms[1] = ends(end) == ends(end ^ 1) ? terms[0] : 0;
         return ends(end);
       });

@@ -58,7 +58,8 @@ Pieces find_pieces(const Context& context, const EdgeList& list, const Vector<co
                    int clusters);
 
 /// Newman's modularity of the clusters. `labels` has this rank's even_share of the vertices.
-double measure_modularity(const Context& context, const EdgeList& list, const Vector<const Label>& labels, int clusters);
+double measure_modularity(const Context& context, const EdgeList& list, const Vector<const Label>& labels,
+                          int clusters);
 
 /// Both arcs of each edge, the heaviest weighing 1. With `pieces`, only among the vertices it keeps.
 Arcs edge_arcs(const Context& context, const EdgeList& list, const Pieces* pieces);

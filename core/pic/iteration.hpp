@@ -51,7 +51,8 @@ inline void offer_empty_checkpoint(const Context& context) {
 /// caller `has_borders` to judge, it judges the clusters by the embedding.
 template <class Real>
 PicResult<Real> cluster_affinity(const Context& context, std::unique_ptr<Affinity<Real>> affinity,
-                                 const ToRows<Real>& to_rows, const PicParams& params, bool has_borders = false);
+                                 const ToRows<Real>& to_rows, const PicParams& params,
+                                 bool has_borders = false);
 
 /// For a graph with a component for each cluster: their indicators are the leading eigenvectors.
 /// `labels` holds each row's piece.

@@ -10,7 +10,8 @@ namespace miniclust {
 
 template <class Real>
 NearestRows<Real> find_nearest_rows(const Context& context, const Matrix<const Real>& known,
-                                    const Matrix<const Real>& queries, const std::vector<double>& periods, StageRecord& work) {
+                                    const Matrix<const Real>& queries, const std::vector<double>& periods,
+                                    StageRecord& work) {
   const PointSet<Real> set = make_point_set(context, known, periods);
   const NeighborGraph<Real> nearest = find_nearest(context, set, queries, 1, work);
   return {neighbor_rows(context, set, nearest), nearest.distances};
@@ -18,8 +19,8 @@ NearestRows<Real> find_nearest_rows(const Context& context, const Matrix<const R
 
 template <class Real>
 void copy_nearest_labels(const Context& context, const Matrix<const Real>& points,
-                         const Vector<const GlobalId>& group, const Vector<Label>& labels, const std::vector<double>& periods,
-                         StageRecord& work) {
+                         const Vector<const GlobalId>& group, const Vector<Label>& labels,
+                         const std::vector<double>& periods, StageRecord& work) {
   const ExecSpace& exec = context.exec;
   const auto lacking = select_indices(
       exec, "miniclust::nearest_rows::lacking", labels.size(),
@@ -27,9 +28,9 @@ void copy_nearest_labels(const Context& context, const Matrix<const Real>& point
   const auto known = select_indices(
       exec, "miniclust::nearest_rows::known", labels.size(),
       KOKKOS_LAMBDA(std::int64_t i) { return labels(i) != noise_label; });
-  const auto nearest =
-      find_nearest_rows<Real>(context, gather(exec, "miniclust::nearest_rows::known", points, known),
-                              gather(exec, "miniclust::nearest_rows::lacking", points, lacking), periods, work);
+  const auto nearest = find_nearest_rows<Real>(
+      context, gather(exec, "miniclust::nearest_rows::known", points, known),
+      gather(exec, "miniclust::nearest_rows::lacking", points, lacking), periods, work);
   const auto offered =
       fetch_rows(context, gather(exec, "miniclust::nearest_rows::labels", labels, known), flat(nearest.rows));
 

@@ -39,8 +39,9 @@ ConnectedNeighbors<Real> connect_neighbors(const Context& context, const PointSe
   const auto search = [&](int k) {
     Stage stage(context, "neighbors");
     result.graph = {};
-    result.graph = params.search == NeighborSearch::exact ? find_neighbors(context, set, k, stage.record)
- : find_approximate_neighbors(context, set, k, stage.record);
+    result.graph = params.search == NeighborSearch::exact
+                       ? find_neighbors(context, set, k, stage.record)
+                       : find_approximate_neighbors(context, set, k, stage.record);
   };
   result.used = limited(least_auto_neighbors);
   search(result.used);

@@ -38,7 +38,8 @@ double neighbor_bytes(const PicParams& params, const PicGraph& graph, int dimens
   // Fewer edges are mutual in more dimensions.
   const double arcs = graph.used * (1.15 + 0.035 * std::min(dimensions, 16));
   const double borders = 52;
-  return borders + std::max(found + graph.used + 24 * (arcs + 1), graph_bytes(params, arcs, real_bytes, ranks));
+  return borders +
+         std::max(found + graph.used + 24 * (arcs + 1), graph_bytes(params, arcs, real_bytes, ranks));
 }
 
 /// The input, and `each` for the rows that are clustered or the extension to the others, whichever is more.
@@ -55,11 +56,18 @@ double with_input(const PicParams& params, GlobalId points, double row, double e
 
 std::vector<Parameter> parameters(PicParams& p) {
   return {
-      Parameter("pic.clusters", p.clusters, "Number of clusters; auto takes it from the density, or from a graph's spectrum.")
+      Parameter("pic.clusters", p.clusters,
+                "Number of clusters; auto takes it from the density, or from a graph's spectrum.")
           .or_auto()
           .range(1, max_pic_clusters)
-          .stored_by([&p] { return p.clusters == 0 ? Parameter::Value() : Parameter::Value{static_cast<long double>(p.clusters)}; },
-                     [&p](const Parameter::Value& value) { p.clusters = value.empty() ? 0 : static_cast<int>(value[0]); }),
+          .stored_by(
+              [&p] {
+                return p.clusters == 0 ? Parameter::Value()
+                                       : Parameter::Value{static_cast<long double>(p.clusters)};
+              },
+              [&p](const Parameter::Value& value) {
+                p.clusters = value.empty() ? 0 : static_cast<int>(value[0]);
+              }),
       Parameter("pic.affinity", p.affinity,
                 "Affinity of two points: nearest neighbours, Gaussian, or (1 + cosine) / 2.")
           .words({"knn", "rbf", "cosine"}),
@@ -112,7 +120,8 @@ double estimate_memory(const PicParams& params, GlobalId points, int dimensions,
                        const std::optional<PicGraph>& graph) {
   if (params.clusters == 0)
     return std::max(estimate_memory(DensityParams(), points, dimensions, real_bytes, ranks),
-                    estimate_memory(with_count(params, graph ? graph->clusters : 0), points, dimensions, real_bytes, ranks, graph));
+                    estimate_memory(with_count(params, graph ? graph->clusters : 0), points, dimensions,
+                                    real_bytes, ranks, graph));
   const double row = static_cast<double>(real_bytes) * dimensions;
   const double point_set = row + 20;
   const double iteration = iteration_bytes(params, real_bytes);
@@ -132,7 +141,8 @@ double estimate_graph_memory(const PicParams& params, GlobalId vertices, GlobalI
                              int ranks) {
   const double arcs = 2 * static_cast<double>(edges) / static_cast<double>(std::max<GlobalId>(vertices, 1));
   return (24 * static_cast<double>(edges) +
-          static_cast<double>(vertices) * graph_bytes(with_count(params, params.clusters), arcs, real_bytes, ranks)) /
+          static_cast<double>(vertices) *
+              graph_bytes(with_count(params, params.clusters), arcs, real_bytes, ranks)) /
          ranks;
 }
 

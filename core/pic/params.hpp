@@ -24,7 +24,7 @@ enum class PicStart : std::uint8_t { degree, random };
 
 /// An empty optional is chosen from the data or from the other values.
 struct PicParams {
-  int clusters = 3;  ///< 0 takes the count from the data.
+  int clusters = 3;                         ///< 0 takes the count from the data.
   PicAffinity affinity = PicAffinity::knn;  ///< Not used with an edge list.
   PicIteration iteration = PicIteration::block;
   PicStart start = PicStart::degree;  ///< Of `classic`.
@@ -37,7 +37,8 @@ struct PicParams {
   ScalingMode scaling = ScalingMode::automatic;
   std::uint64_t seed = 1;
   NeighborSearch search = NeighborSearch::exact;  ///< Of `knn`.
-  std::vector<double> periodic{};  ///< Of `knn`: one box length, or one for each column with 0 for an open one.
+  std::vector<double>
+      periodic{};  ///< Of `knn`: one box length, or one for each column with 0 for an open one.
 };
 
 inline constexpr int max_pic_clusters = 1000;
@@ -66,7 +67,7 @@ struct PicGraph {
   int searched = 0;      ///< The neighbours that are found for each point.
   int used = 0;          ///< Those that are its edges.
   bool iterates = true;  ///< Not if `block` finds that the components are the clusters.
-  int clusters = 0;  ///< Once an automatic count is known.
+  int clusters = 0;      ///< Once an automatic count is known.
 };
 /// Told of each graph before its memory is taken; the last is the run's. It may throw, on every rank.
 using PicGraphCheck = std::function<void(const PicGraph&)>;

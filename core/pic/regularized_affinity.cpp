@@ -91,7 +91,8 @@ bool has_dangling_cluster(const Context& context, const EdgeList& graph, const V
   const std::vector<GlobalId> sizes = count_labels(context, labels, clusters);
   const GlobalId mean = std::reduce(sizes.begin(), sizes.end()) / clusters;
   if (10 * std::ranges::min(sizes) >= mean) return false;
-  if (std::ssize(eigenvalues) > clusters && 1 - eigenvalues[clusters] < 1.5 * (1 - eigenvalues[clusters - 1])) return true;
+  if (std::ssize(eigenvalues) > clusters && 1 - eigenvalues[clusters] < 1.5 * (1 - eigenvalues[clusters - 1]))
+    return true;
   const std::vector<GlobalId> ends =
       count_labels(context, fetch_rows(context, labels, flat(graph.edges)), clusters);
   for (int c = 0; c < clusters; ++c)

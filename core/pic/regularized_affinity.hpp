@@ -7,9 +7,9 @@
 
 namespace miniclust {
 
-/// Whether one of the clusters is only a dangling set. Such a set has under 1% of their mean size; or under 10%,
-/// with fewer than three edges at a vertex or with no gap in the `eigenvalues` to set it off. `labels` has this
-/// rank's even_share of the vertices.
+/// Whether one of the clusters is only a dangling set. Such a set has under 1% of their mean size; or under
+/// 10%, with fewer than three edges at a vertex or with no gap in the `eigenvalues` to set it off. `labels`
+/// has this rank's even_share of the vertices.
 bool has_dangling_cluster(const Context& context, const EdgeList& graph, const Vector<const Label>& labels,
                           int clusters, const std::vector<double>& eigenvalues);
 

@@ -21,7 +21,7 @@ KOKKOS_FORCEINLINE_FUNCTION void raise_atomically(T& target, T value) {
 /// add them to, or a negative number. Runs of items with one row cost one atomic addition.
 template <class Item>
 static void add_by_key(const ExecSpace& exec, const std::string& label, std::int64_t count,
-                const Matrix<std::int64_t>& sums, const Item& item) {
+                       const Matrix<std::int64_t>& sums, const Item& item) {
   constexpr int max_terms = 4;
   // A GPU thread takes every 32nd item of a block, so that a warp reads neighbouring ones.
   constexpr std::int64_t lanes = on_gpu ? 32 : 1;

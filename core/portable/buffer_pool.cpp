@@ -32,7 +32,7 @@ View make_view(const ExecSpace& exec, const std::string& label, std::size_t rows
 
 BufferPool::BufferPool(ExecSpace exec, std::size_t slack) : exec_(std::move(exec)), slack_(slack) {
 #ifndef __SANITIZE_ADDRESS__  // Reuse would hide overruns from it.
-  if (active_pool == nullptr && !getenv("NOPOOL")) active_pool = this;
+  if (active_pool == nullptr) active_pool = this;
 #endif
 }
 
@@ -52,12 +52,14 @@ template <class View>
 View BufferPool::take(const std::string& label, std::size_t rows, std::size_t columns) {
   const std::size_t row_bytes = columns * sizeof(typename View::value_type);
   const std::size_t wanted = rows * row_bytes <= small_bytes ? std::bit_ceil(rows) : rows;
-  const std::size_t most_bytes = std::max(wanted * row_bytes / 4 * 5, std::min(small_bytes, 64 * wanted * row_bytes));
+  const std::size_t most_bytes =
+      std::max(wanted * row_bytes / 4 * 5, std::min(small_bytes, 64 * wanted * row_bytes));
   auto best = buffers_.end();
   for (auto buffer = buffers_.begin(); buffer != buffers_.end(); ++buffer) {
     const View* view = std::get_if<View>(&buffer->view);
-    if (view != nullptr && view->extent(1) == columns && view->extent(0) >= rows && buffer->bytes <= most_bytes &&
-        buffer->idle() && (best == buffers_.end() || buffer->bytes <= best->bytes))
+    if (view != nullptr && view->extent(1) == columns && view->extent(0) >= rows &&
+        buffer->bytes <= most_bytes && buffer->idle() &&
+        (best == buffers_.end() || buffer->bytes <= best->bytes))
       best = buffer;
   }
   if (best == buffers_.end()) {
@@ -96,14 +98,15 @@ void detail::make_room(const ExecSpace& exec, std::size_t bytes) {
   if (BufferPool* pool = BufferPool::serving(exec)) pool->make_room(bytes);
 }
 
-#define MINICLUST_DEFINE_ALLOCATIONS(T)                                                                       \
-  template <>                                                                                                 \
-  Vector<T> make_vector(const ExecSpace& exec, const std::string& label, std::size_t size) {                  \
-    return make_view<Vector<T>>(exec, label, size, 1);                                                        \
-  }                                                                                                           \
-  template <>                                                                                                 \
-  Matrix<T> make_matrix(const ExecSpace& exec, const std::string& label, std::size_t rows, std::size_t columns) { \
-    return make_view<Matrix<T>>(exec, label, rows, columns);                                                  \
+#define MINICLUST_DEFINE_ALLOCATIONS(T)                                                      \
+  template <>                                                                                \
+  Vector<T> make_vector(const ExecSpace& exec, const std::string& label, std::size_t size) { \
+    return make_view<Vector<T>>(exec, label, size, 1);                                       \
+  }                                                                                          \
+  template <>                                                                                \
+  Matrix<T> make_matrix(const ExecSpace& exec, const std::string& label, std::size_t rows,   \
+                        std::size_t columns) {                                               \
+    return make_view<Matrix<T>>(exec, label, rows, columns);                                 \
   }
 MINICLUST_DEFINE_ALLOCATIONS(std::uint8_t)
 MINICLUST_DEFINE_ALLOCATIONS(std::int32_t)

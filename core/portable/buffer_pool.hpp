@@ -7,9 +7,9 @@
 
 namespace miniclust {
 
-/// While a pool lives, make_vector and make_matrix on its thread and execution space instance reuse buffers that
-/// no view refers to any more. A GPU takes longer to allocate and free than to run most kernels. The pool frees
-/// idle buffers as needed to stay within `slack` bytes of the most memory that was in use at once.
+/// While a pool lives, make_vector and make_matrix on its thread and execution space instance reuse buffers
+/// that no view refers to any more. A GPU takes longer to allocate and free than to run most kernels. The
+/// pool frees idle buffers as needed to stay within `slack` bytes of the most memory that was in use at once.
 /// A pool inside another does nothing.
 class BufferPool {
  public:

@@ -23,7 +23,7 @@ struct Collector {
 /// call, and otherwise in two. The result lies in `collector`, until its next use.
 template <class T, class Find>
 static Vector<T> collect(const ExecSpace& exec, const std::string& label, std::int64_t count,
-                  Collector<T>& collector, const Find& find) {
+                         Collector<T>& collector, const Find& find) {
   if (collector.count.size() == 0) collector.count = make_vector<std::int64_t>(exec, label, 1);
   while (true) {
     const Collector<T> into = collector;

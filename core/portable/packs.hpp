@@ -37,13 +37,14 @@ KOKKOS_FORCEINLINE_FUNCTION auto read_values(const T* from)
     return from;
 }
 
-/// Copies `count` values to a row of a matrix that has so many columns. A GPU stores four at a time where the rows
-/// are aligned for that.
+/// Copies `count` values to a row of a matrix that has so many columns. A GPU stores four at a time where the
+/// rows are aligned for that.
 template <class T>
 KOKKOS_FORCEINLINE_FUNCTION void copy_row(const T* from, int count, T* row) {
   using Four = detail::AlignedValues<T, 4>;
   if (on_gpu && count % 4 == 0) {
-    for (int i = 0; i < count; i += 4) *reinterpret_cast<Four*>(row + i) = {{from[i], from[i + 1], from[i + 2], from[i + 3]}};
+    for (int i = 0; i < count; i += 4)
+      *reinterpret_cast<Four*>(row + i) = {{from[i], from[i + 1], from[i + 2], from[i + 3]}};
   } else {
     for (int i = 0; i < count; ++i) row[i] = from[i];
   }

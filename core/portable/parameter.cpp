@@ -100,13 +100,15 @@ Parameter scaling_parameter(ScalingMode& scaling) {
 }
 
 Parameter search_parameter(const char* key, NeighborSearch& search) {
-  return Parameter(key, search, "approximate finds over 95% of the neighbours, sooner above about 16 dimensions.")
+  return Parameter(key, search,
+                   "approximate finds over 95% of the neighbours, sooner above about 16 dimensions.")
       .words({"exact", "approximate"});
 }
 
 Parameter periodic_parameter(std::vector<double>& periodic) {
   return Parameter("input.periodic", periodic,
-                   "Length of a periodic box that starts at 0, or one for each column, with null or 0 for an open one. "
+                   "Length of a periodic box that starts at 0, or one for each column, with null or 0 for an "
+                   "open one. "
                    "Unset: a snapshot's BoxSize.")
       .range(0, 1e30)
       .list(1, 4096);
@@ -114,12 +116,13 @@ Parameter periodic_parameter(std::vector<double>& periodic) {
 
 std::vector<double> periods_of(const std::vector<double>& periodic, int dimensions) {
   if (periodic.size() > 1 && std::ssize(periodic) != dimensions)
-    throw InputError(concat("input.periodic has ", periodic.size(), " lengths, but the points have ", dimensions,
-                            " columns; give one length, or one for each"));
+    throw InputError(concat("input.periodic has ", periodic.size(), " lengths, but the points have ",
+                            dimensions, " columns; give one length, or one for each"));
   const std::vector<double> periods = periodic.size() == 1 ? std::vector(dimensions, periodic[0]) : periodic;
   const auto wrapped = std::ssize(periods) - std::ranges::count(periods, 0.0);
   if (wrapped > max_periodic_columns)
-    throw InputError(concat("input.periodic wraps ", wrapped, " columns; at most ", max_periodic_columns, " may"));
+    throw InputError(
+        concat("input.periodic wraps ", wrapped, " columns; at most ", max_periodic_columns, " may"));
   return wrapped == 0 ? std::vector<double>() : periods;
 }
 

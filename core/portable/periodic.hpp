@@ -17,7 +17,8 @@ KOKKOS_FORCEINLINE_FUNCTION Real wrap_position(Real x, Real period) {
 /// The shortest of the displacements that `offset` stands for.
 template <class Real>
 KOKKOS_FORCEINLINE_FUNCTION Real wrap_offset(Real offset, Real period) {
-  return period > 0 && 2 * Kokkos::abs(offset) > period ? offset - period * Kokkos::round(offset / period) : offset;
+  return period > 0 && 2 * Kokkos::abs(offset) > period ? offset - period * Kokkos::round(offset / period)
+                                                        : offset;
 }
 
 }  // namespace miniclust

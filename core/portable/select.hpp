@@ -2,8 +2,8 @@
 
 // Tabulation, reductions, compaction, prefix sums and gathers over device views.
 //
-// A function in a header that defines a KOKKOS_LAMBDA is static. nvcc keeps a lambda's copier in a variable of each
-// object file, and calls a null one if the linker joins instances from two files.
+// A function in a header that defines a KOKKOS_LAMBDA is static. nvcc keeps a lambda's copier in a variable
+// of each object file, and calls a null one if the linker joins instances from two files.
 
 #include <cstdint>
 #include <string>
@@ -14,7 +14,8 @@ namespace miniclust {
 
 /// The vector of `value(i)` for the i in [0, count).
 template <class T, class Value>
-static Vector<T> tabulate(const ExecSpace& exec, const std::string& label, std::int64_t count, const Value& value) {
+static Vector<T> tabulate(const ExecSpace& exec, const std::string& label, std::int64_t count,
+                          const Value& value) {
   const Vector<T> values = make_vector<T>(exec, label, count);
   Kokkos::parallel_for(
       label, range(exec, count), KOKKOS_LAMBDA(std::int64_t i) { values(i) = static_cast<T>(value(i)); });
@@ -24,13 +25,14 @@ static Vector<T> tabulate(const ExecSpace& exec, const std::string& label, std::
 /// A vector's values in another type.
 template <class T, class From>
 static Vector<T> convert(const ExecSpace& exec, const From& values) {
-  return tabulate<T>(exec, "miniclust::select::convert", values.size(), KOKKOS_LAMBDA(std::int64_t i) { return values(i); });
+  return tabulate<T>(
+      exec, "miniclust::select::convert", values.size(), KOKKOS_LAMBDA(std::int64_t i) { return values(i); });
 }
 
 /// How many of the i in [0, count) satisfy `holds(i)`.
 template <class Holds>
 static GlobalId count_where(const ExecSpace& exec, const std::string& label, std::int64_t count,
-                     const Holds& holds) {
+                            const Holds& holds) {
   GlobalId total = 0;
   Kokkos::parallel_reduce(
       label, range(exec, count), KOKKOS_LAMBDA(std::int64_t i, GlobalId& sum) { sum += holds(i) ? 1 : 0; },
@@ -53,7 +55,7 @@ static T max_of(const ExecSpace& exec, const std::string& label, std::int64_t co
 /// returns how many there are. `keep` may be called twice for one i.
 template <class Index, class Keep>
 static std::int64_t select_into(const ExecSpace& exec, const std::string& label, std::int64_t count,
-                         const Vector<Index>& chosen, const Keep& keep) {
+                                const Vector<Index>& chosen, const Keep& keep) {
   std::int64_t total = 0;
   Kokkos::parallel_scan(
       label, range(exec, count),
@@ -128,7 +130,8 @@ auto gather(const ExecSpace& exec, const std::string& label, const From& from, c
 
 /// `values(indices(i))`, or `absent` where that index is negative.
 template <class T>
-static Vector<T> gather_or(const ExecSpace& exec, const Vector<T>& values, const Vector<const LocalId>& indices, T absent) {
+static Vector<T> gather_or(const ExecSpace& exec, const Vector<T>& values,
+                           const Vector<const LocalId>& indices, T absent) {
   return tabulate<T>(
       exec, "miniclust::select::gather_or", indices.size(),
       KOKKOS_LAMBDA(std::int64_t i) { return indices(i) < 0 ? absent : values(indices(i)); });
@@ -137,7 +140,8 @@ static Vector<T> gather_or(const ExecSpace& exec, const Vector<T>& values, const
 /// The rows of one contiguous vector or matrix, and then those of another.
 template <class First, class Second>
 auto concatenate(const ExecSpace& exec, const First& first, const Second& second) {
-  const auto both = make_like(exec, "miniclust::select::concatenate", first, first.extent(0) + second.extent(0));
+  const auto both =
+      make_like(exec, "miniclust::select::concatenate", first, first.extent(0) + second.extent(0));
   copy(exec, both, first);
   copy(exec, decltype(flat(both))(both.data() + first.size(), second.size()), second);
   return both;
@@ -145,7 +149,8 @@ auto concatenate(const ExecSpace& exec, const First& first, const Second& second
 
 /// first, first + 1, ...
 template <class T>
-static Vector<T> make_sequence(const ExecSpace& exec, const std::string& label, std::size_t count, T first = 0) {
+static Vector<T> make_sequence(const ExecSpace& exec, const std::string& label, std::size_t count,
+                               T first = 0) {
   return tabulate<T>(exec, label, count, KOKKOS_LAMBDA(std::int64_t i) { return first + i; });
 }
 

@@ -38,7 +38,7 @@ struct ColumnMap {
   double tail_origin = 0;
   /// If positive, compressed(x) is asinh((x - tail_origin) / tail_scale), and else x.
   double tail_scale = 0;
-  double step = 0;  ///< The width over which a rounded value is spread first.
+  double step = 0;    ///< The width over which a rounded value is spread first.
   double period = 0;  ///< If positive, x is wrapped into a box of this length.
 };
 

@@ -70,11 +70,12 @@ Matrix<T> make_matrix(const ExecSpace& exec, const std::string& label, std::size
 }
 
 /// The common element types are compiled once, and reuse buffers while a method runs.
-#define MINICLUST_DECLARE_ALLOCATIONS(T)                                    \
-  template <>                                                               \
+#define MINICLUST_DECLARE_ALLOCATIONS(T)                                                    \
+  template <>                                                                               \
   Vector<T> make_vector(const ExecSpace& exec, const std::string& label, std::size_t size); \
-  template <>                                                               \
-  Matrix<T> make_matrix(const ExecSpace& exec, const std::string& label, std::size_t rows, std::size_t columns)
+  template <>                                                                               \
+  Matrix<T> make_matrix(const ExecSpace& exec, const std::string& label, std::size_t rows,  \
+                        std::size_t columns)
 MINICLUST_DECLARE_ALLOCATIONS(std::uint8_t);
 MINICLUST_DECLARE_ALLOCATIONS(std::int32_t);
 MINICLUST_DECLARE_ALLOCATIONS(std::uint32_t);

@@ -1,6 +1,5 @@
 #include "core/sparse_grid/estimate.hpp"
 
-
 namespace miniclust {
 namespace {
 

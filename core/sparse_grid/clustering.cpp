@@ -62,29 +62,31 @@ SparseGridResult<Real> cut_at_threshold(const Context& context, const Problem<Re
   DensityGraph<Real> weighted(context, problem);
   Stage stage(context, "components");
   const Landscape landscape = build_density_tree(context, problem, weighted);
-  const Components clusters =
-      components_above(context, weighted.graph, weighted.basins, threshold, problem.set.multiplicity,
-                       problem.least_component());
+  const Components clusters = components_above(context, weighted.graph, weighted.basins, threshold,
+                                               problem.set.multiplicity, problem.least_component());
   weighted.report(stage.record);
 
   SparseGridResult<Real> result;
-  result.clusters =
-      static_cast<Label>(number_by_first_row(context, clusters.labels, clusters.count, problem.set.rows).size());
+  result.clusters = static_cast<Label>(
+      number_by_first_row(context, clusters.labels, clusters.count, problem.set.rows).size());
   const auto labels = result.labels = clusters.labels;
   const auto heights = weighted.graph.heights;
   result.density = convert<Real>(exec, head(heights, labels.size()));
   result.strengths = tabulate<float>(
       exec, "miniclust::components::strengths", labels.size(), KOKKOS_LAMBDA(std::int64_t v) {
-        return labels(v) == noise_label ? 0 : threshold > 0 ? Kokkos::max(0.0, 1 - threshold / heights(v)) : 1;
+        return labels(v) == noise_label ? 0
+               : threshold > 0          ? Kokkos::max(0.0, 1 - threshold / heights(v))
+                                        : 1;
       });
   result.leaf = landscape.leaf;
   result.tree = landscape.tree;
   if (result.clusters > 0) return result;
   const Real peak = context.comm.max(max_of<Real>(
-      exec, "miniclust::components::peak", labels.size(), KOKKOS_LAMBDA(std::int64_t v) { return heights(v); }));
+      exec, "miniclust::components::peak", labels.size(),
+      KOKKOS_LAMBDA(std::int64_t v) { return heights(v); }));
   if (threshold > peak)
-    context.observer->warn(concat("sparse_grid.threshold is ", threshold, ", but the density's peak is ", peak,
-                                  ", so every point is noise; lower it, or use auto"));
+    context.observer->warn(concat("sparse_grid.threshold is ", threshold, ", but the density's peak is ",
+                                  peak, ", so every point is noise; lower it, or use auto"));
   return result;
 }
 
@@ -112,14 +114,14 @@ SparseGridResult<Real> select_by_hierarchy(const Context& context, Problem<Real>
     blend_density<Real>(context, problem.neighbor_density, result.density, mean,
                         problem.estimate.model.grid.dimensions());
   }
-  const Hierarchy hierarchy = find_hierarchy(context, problem.set, problem.neighbor_density, problem.repeats,
-                                             {params.clusters, problem.rows.in_units(params.min_cluster_size), {}});
+  const Hierarchy hierarchy =
+      find_hierarchy(context, problem.set, problem.neighbor_density, problem.repeats,
+                     {params.clusters, problem.rows.in_units(params.min_cluster_size), {}});
   if (hierarchy.clusters < params.clusters.value_or(0))
     context.observer->warn(concat("sparse_grid.clusters is ", *params.clusters, ", but the density has only ",
                                   hierarchy.clusters, " peaks"));
   const Stage stage(context, "tree");
-  if (problem.repeats)
-    result.density = fetch_rows(context, result.density, hierarchy.densest_copies);
+  if (problem.repeats) result.density = fetch_rows(context, result.density, hierarchy.densest_copies);
   result.labels = result.leaf = hierarchy.labels;
   result.strengths = hierarchy.strengths;
   result.clusters = hierarchy.clusters;
@@ -153,8 +155,8 @@ SparseGridResult<Real> find_clusters(const Context& context, Problem<Real> probl
   result.density = problem.to_rows(context, result.density, Real{0});
   result.strengths = problem.to_rows(context, result.strengths, 0.0F);
   if (params.keep_reach)
-    result.reach =
-        problem.to_rows(context, find_reach(context.exec, problem.radii, problem.estimate.model.columns), Real{-1});
+    result.reach = problem.to_rows(
+        context, find_reach(context.exec, problem.radii, problem.estimate.model.columns), Real{-1});
   result.converged = problem.estimate.converged;
   result.used = params;
   result.recall = problem.recall;
@@ -164,7 +166,8 @@ SparseGridResult<Real> find_clusters(const Context& context, Problem<Real> probl
 
 template <class Real>
 SparseGridResult<Real> cluster_sparse_grid(const Context& context, const Matrix<const Real>& points,
-                                           const SparseGridParams& params, const Vector<const double>& weights) {
+                                           const SparseGridParams& params,
+                                           const Vector<const double>& weights) {
   const BufferPool pool(context.exec);
   return find_clusters(context, prepare_problem(context, points, params, weights));
 }

@@ -8,8 +8,8 @@ namespace miniclust {
 
 template <class Real>
 struct SparseGridResult {
-  Vector<Label> labels;  ///< (this rank's rows)
-  Vector<Real> density;  ///< (this rank's rows) The estimate on the unit cube.
+  Vector<Label> labels;     ///< (this rank's rows)
+  Vector<Real> density;     ///< (this rank's rows) The estimate on the unit cube.
   Vector<float> strengths;  ///< (this rank's rows) From 0, for noise, to 1.
   Label clusters = 0;
   bool converged = true;         ///< Whether CG met its tolerance.
@@ -23,10 +23,11 @@ struct SparseGridResult {
   Vector<Real> reach;
 };
 
-/// Sparse grid density clustering of this rank's block of `points`, which is (rows, d). `weights` is empty, or has
-/// a value for each row. A row of weight 0 is noise.
+/// Sparse grid density clustering of this rank's block of `points`, which is (rows, d). `weights` is empty,
+/// or has a value for each row. A row of weight 0 is noise.
 template <class Real>
 SparseGridResult<Real> cluster_sparse_grid(const Context& context, const Matrix<const Real>& points,
-                                           const SparseGridParams& params, const Vector<const double>& weights = {});
+                                           const SparseGridParams& params,
+                                           const Vector<const double>& weights = {});
 
 }  // namespace miniclust

@@ -46,7 +46,8 @@ void start_grid(const Context& context, const Matrix<const Real>& coordinates, G
     estimate.rhs = compute_rhs(context, grid, {}, coordinates, estimate.weights, 0, params, stage.record);
   } else {
     const auto means_of = [&](const Grid& tried, int first) {
-      return to_host(context.exec, compute_rhs(context, tried, {}, coordinates, estimate.weights, first, params, stage.record));
+      return to_host(context.exec, compute_rhs(context, tried, {}, coordinates, estimate.weights, first,
+                                               params, stage.record));
     };
     estimate.rhs = to_device(context.exec, "miniclust::rhs::means",
                              refine_by_data(grid, means_of, distinct, grid_budget(distinct), steps));
@@ -68,7 +69,8 @@ void adapt_to_surpluses(const Context& context, const Matrix<const Real>& coordi
   const int known = params.kernels == SparseGridKernels::streaming ? 0 : model.grid.subspaces();
   coarsen_by_surplus(model, params.refine.coarsen);
   refine_by_surplus(model, params.refine.points);
-  const auto rhs = compute_rhs(context, model.grid, model.active, coordinates, estimate.weights, known, params, stage.record);
+  const auto rhs = compute_rhs(context, model.grid, model.active, coordinates, estimate.weights, known,
+                               params, stage.record);
   if (known > 0) copy(context.exec, head(rhs, estimate.rhs.size()), estimate.rhs);
   estimate.rhs = rhs;
   ++estimate.surplus_steps;

@@ -13,7 +13,7 @@ namespace miniclust {
 
 struct DensityEstimate {
   SparseGridModel model;
-  PointWeights weights;  ///< Of the points, while the grid is built.
+  PointWeights weights;      ///< Of the points, while the grid is built.
   Vector<const double> rhs;  ///< (grid points)
   double mean = 0;           ///< Of the density over the points: the dot product of the surpluses and `rhs`.
   bool converged = true;     ///< Whether the last solve met its tolerance.

@@ -155,11 +155,14 @@ std::vector<double> locate_hats(const SparseGridModel& model, const HatList& hat
   const Axes& axes = model.axes;
   // The axes are orthogonal, so each one's part can be undone alone.
   std::vector<double> squares(axes.center.size());
-  for (std::size_t i = 0; i < axes.matrix.size(); ++i) squares[i / dimensions] += axes.matrix[i] * axes.matrix[i];
+  for (std::size_t i = 0; i < axes.matrix.size(); ++i)
+    squares[i / dimensions] += axes.matrix[i] * axes.matrix[i];
   std::vector<double> points(hats.level.size());
   for (std::size_t i = 0; i < points.size(); ++i) {
     const std::size_t j = i % dimensions;
-    const auto tip = [&](std::size_t axis) { return std::ldexp(hats.index[i - j + axis], -hats.level[i - j + axis]); };
+    const auto tip = [&](std::size_t axis) {
+      return std::ldexp(hats.index[i - j + axis], -hats.level[i - j + axis]);
+    };
     double u = squares.empty() ? tip(j) : 0.5;
     for (std::size_t a = 0; a < squares.size(); ++a)
       u += axes.matrix[a * dimensions + j] * (tip(a) - axes.center[a]) / squares[a];

@@ -6,8 +6,8 @@ namespace miniclust {
 
 template <class Real>
 Vector<double> compute_rhs(const Context& context, const Grid& grid, const std::vector<std::uint8_t>& active,
-                           const Matrix<const Real>& coordinates, const PointWeights& weights, int first_subspace,
-                           const SparseGridParams& params, StageRecord& work) {
+                           const Matrix<const Real>& coordinates, const PointWeights& weights,
+                           int first_subspace, const SparseGridParams& params, StageRecord& work) {
   if (params.kernels == SparseGridKernels::streaming) {
     const StreamedHats hats = list_streamed_hats(context.exec, grid, active, first_subspace);
     return stream_mean_of_hats(context, hats, coordinates, work);

@@ -14,8 +14,8 @@ namespace miniclust {
 /// As mean_of_hats. Entries of points that are not `active`, if that is given, are ignored.
 template <class Real>
 Vector<double> compute_rhs(const Context& context, const Grid& grid, const std::vector<std::uint8_t>& active,
-                           const Matrix<const Real>& coordinates, const PointWeights& weights, int first_subspace,
-                           const SparseGridParams& params, StageRecord& work);
+                           const Matrix<const Real>& coordinates, const PointWeights& weights,
+                           int first_subspace, const SparseGridParams& params, StageRecord& work);
 
 template <class Real>
 std::unique_ptr<MassMatrix> make_mass_matrix(const Context& context, const SparseGridModel& model,

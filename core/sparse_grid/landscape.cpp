@@ -21,8 +21,7 @@ void lower_levels(const ExecSpace& exec, const Vector<const Real>& weight, const
 
 template <class Real>
 std::vector<Saddle> describe_saddles(const ExecSpace& exec, const LazyGraph<Real>& graph,
-                                     const Vector<const Label>& leaf,
-                                     const Vector<const EdgeId>& edges) {
+                                     const Vector<const Label>& leaf, const Vector<const EdgeId>& edges) {
   const auto neighbors = graph.neighbors;
   const auto weights = graph.weights;
   const auto rows = graph.rows;
@@ -31,9 +30,7 @@ std::vector<Saddle> describe_saddles(const ExecSpace& exec, const LazyGraph<Real
       "miniclust::components::saddles", range(exec, edges.size()), KOKKOS_LAMBDA(std::int64_t i) {
         const std::int64_t v = edges(i) / neighbors.extent_int(1);
         const std::int64_t j = edges(i) % neighbors.extent_int(1);
-        saddles(i) = {weights(v, j), tie_key(rows(v), j),
-                      leaf(v),
-                      leaf(neighbors(v, j))};
+        saddles(i) = {weights(v, j), tie_key(rows(v), j), leaf(v), leaf(neighbors(v, j))};
       });
   return to_host(exec, saddles);
 }

@@ -25,8 +25,8 @@ template <class Real>
 Landscape build_merge_tree(const Context& context, const LazyGraph<Real>& graph, const Groups& basins,
                            const Masses& masses);
 
-/// Fills the tree's masses and excesses. A vertex first counts in the lowest node above its `leaf` whose height
-/// its level exceeds.
+/// Fills the tree's masses and excesses. A vertex first counts in the lowest node above its `leaf` whose
+/// height its level exceeds.
 template <class Real>
 void weigh_branches(const Context& context, const Vector<const Label>& leaf, const Vector<const Real>& levels,
                     const Masses& masses, MergeTree& tree);

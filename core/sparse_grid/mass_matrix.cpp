@@ -49,7 +49,8 @@ struct Term {
     return runs[(cell >> place.shift & ((1 << place.depth) - 1)) * run_stride];
   }
   /// The first of the values that a cell's `run` multiplies. They lie 2^shift apart.
-  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION const double* column_of(int cell, const LineMatrix::Run& run) const {
+  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION const double* column_of(int cell,
+                                                                    const LineMatrix::Run& run) const {
     const int high = cell >> (place.shift + place.depth);
     return source + (((high << depth) + run.first_cell) << place.shift | (cell & ((1 << place.shift) - 1)));
   }
@@ -82,17 +83,24 @@ struct Term {
   }
 };
 
-KOKKOS_FORCEINLINE_FUNCTION Term make_term(const Lines& lines, const LinePlace& place, int depth, const LineMatrix& matrix,
-                                           const double* x) {
-  return {place, depth, &matrix.runs((1 << place.depth) - 1, depth), matrix.runs.extent_int(1), matrix.values.data(),
+KOKKOS_FORCEINLINE_FUNCTION Term make_term(const Lines& lines, const LinePlace& place, int depth,
+                                           const LineMatrix& matrix, const double* x) {
+  return {place,
+          depth,
+          &matrix.runs((1 << place.depth) - 1, depth),
+          matrix.runs.extent_int(1),
+          matrix.values.data(),
           x + lines.starts(place.first_subspace + depth)};
 }
 
-/// The part of a sweep that sweep_short leaves out. A team sums for each of the `cells`, which are blocks of one.
+/// The part of a sweep that sweep_short leaves out. A team sums for each of the `cells`, which are blocks of
+/// one.
 void sweep_long(const ExecSpace& exec, const Lines& lines, const Vector<const Block>& cells, int direction,
-                const LineMatrix& matrix, const Vector<const double>& x, const Vector<double>& y, bool accumulate) {
+                const LineMatrix& matrix, const Vector<const double>& x, const Vector<double>& y,
+                bool accumulate) {
   Kokkos::parallel_for(
-      "miniclust::solve::sweep_long", Teams(exec, cells.extent_int(0), on_gpu ? 128 : 1), KOKKOS_LAMBDA(const Team& team) {
+      "miniclust::solve::sweep_long", Teams(exec, cells.extent_int(0), on_gpu ? 128 : 1),
+      KOKKOS_LAMBDA(const Team& team) {
         const TeamThreads threads{team};
         const Block block = cells(team.league_rank());
         const LinePlace place = lines.places(direction, block.subspace);
@@ -113,7 +121,7 @@ void sweep_long(const ExecSpace& exec, const Lines& lines, const Vector<const Bl
 
 /// Applies `matrix` along every line in `direction`: y = M x, or y += M x.
 void sweep_short(const ExecSpace& exec, const Lines& lines, int direction, const LineMatrix& matrix,
-           const Vector<const double>& x, const Vector<double>& y, bool accumulate) {
+                 const Vector<const double>& x, const Vector<double>& y, bool accumulate) {
   constexpr int threads = on_gpu ? block_cells : 1;
   Kokkos::RangePolicy<ExecSpace, Kokkos::Schedule<Kokkos::Dynamic>> policy(exec, 0,
                                                                            lines.blocks.size() * threads);

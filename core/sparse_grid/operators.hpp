@@ -82,6 +82,7 @@ enum class SweepScheme : std::uint8_t {
 
 /// With `by_teams`, a whole team sums for each coarse hat on a long line.
 std::unique_ptr<MassMatrix> make_swept_mass_matrix(const ExecSpace& exec, const Grid& grid,
-                                                   SweepScheme scheme = SweepScheme::cheaper, bool by_teams = on_gpu);
+                                                   SweepScheme scheme = SweepScheme::cheaper,
+                                                   bool by_teams = on_gpu);
 
 }  // namespace miniclust

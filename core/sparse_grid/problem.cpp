@@ -12,7 +12,9 @@
 namespace miniclust {
 namespace {
 
-bool is_automatic(const SparseGridParams& params) { return params.threshold.kind == Threshold::Kind::automatic; }
+bool is_automatic(const SparseGridParams& params) {
+  return params.threshold.kind == Threshold::Kind::automatic;
+}
 
 /// A checkpoint of format 1 holds a grid over columns that were not conditioned.
 bool conditions_columns(const Context& context, const SparseGridParams& params) {
@@ -23,8 +25,10 @@ bool conditions_columns(const Context& context, const SparseGridParams& params) 
 
 PointWeights sum_weights(const Context& context, const Vector<const GlobalId>& units) {
   const GlobalId greatest = max_of<GlobalId>(
-      context.exec, "miniclust::rhs::heaviest", units.size(), KOKKOS_LAMBDA(std::int64_t i) { return units(i); });
-  return {units, static_cast<double>(context.comm.max(greatest)), static_cast<double>(sum_units(context, units))};
+      context.exec, "miniclust::rhs::heaviest", units.size(),
+      KOKKOS_LAMBDA(std::int64_t i) { return units(i); });
+  return {units, static_cast<double>(context.comm.max(greatest)),
+          static_cast<double>(sum_units(context, units))};
 }
 
 /// `cube`, which applies to conditioned values, as a map of values that are only compressed.
@@ -75,12 +79,14 @@ void connect_points(const Context& context, Problem<Real>& problem, int varying_
     if (automatic && params.kernels == SparseGridKernels::fast) searched.rows = hashes;
     if (!restored) graph = make_neighbor_graph(context, searched, params, stage.record);
   }
-  if (!restored && !problem.rows.has_other_rows) offer_checkpoint(context, params, problem.estimate, problem.set, &*graph);
+  if (!restored && !problem.rows.has_other_rows)
+    offer_checkpoint(context, params, problem.estimate, problem.set, &*graph);
   const Stage stage(context, "neighbors");
   problem.recall = graph->recall;
   if (params.keep_reach) problem.radii = find_radii(context.exec, *graph);
   if (automatic) {
-    problem.neighbor_density = estimate_neighbor_density(context, problem.set, *graph, hashes, varying_columns, {});
+    problem.neighbor_density =
+        estimate_neighbor_density(context, problem.set, *graph, hashes, varying_columns, {});
   } else {
     problem.halo = graph->halo;
     problem.neighbors = graph->neighbors;
@@ -89,7 +95,8 @@ void connect_points(const Context& context, Problem<Real>& problem, int varying_
 
 /// Scales the points, finds the distinct ones and estimates their density. Then finds their neighbours.
 template <class Real>
-void fit_points(const Context& context, Matrix<const Real> points, const Vector<const double>& weights, Problem<Real>& problem) {
+void fit_points(const Context& context, Matrix<const Real> points, const Vector<const double>& weights,
+                Problem<Real>& problem) {
   const ExecSpace& exec = context.exec;
   SparseGridParams& params = problem.params;
   SparseGridModel& model = problem.estimate.model;
@@ -106,7 +113,8 @@ void fit_points(const Context& context, Matrix<const Real> points, const Vector<
       problem.rows = std::move(conditioned.rows);
     }
     points = std::exchange(problem.rows.points, {});
-    if (problem.rows.weighted) problem.estimate.weights = sum_weights(context, std::exchange(problem.rows.units, {}));
+    if (problem.rows.weighted)
+      problem.estimate.weights = sum_weights(context, std::exchange(problem.rows.units, {}));
     fit = fit_unit_cube(context, points, params.scaling, !model.columns.empty());
     model.scaling = after_conditioning(fit.scaling, model.columns);
     if (model.columns.empty()) points = apply_scaling(exec, points, fit.scaling);

@@ -17,10 +17,11 @@ struct Problem {
   SparseGridParams params;  ///< With the automatic choices filled in.
   DensityEstimate estimate;
   WeightedRows<Real> rows;  ///< Without its points.
-  PointSet<Real> set;  ///< It keeps its points only under `threshold: auto`.
+  PointSet<Real> set;       ///< It keeps its points only under `threshold: auto`.
   std::optional<double> recall;
-  Matrix<const Real> coordinates;  ///< (vertices, axes) On the grid. A fixed threshold has them for each slot.
-  Vector<const Real> radii;        ///< (vertices) Squared. Only with `keep_reach`.
+  Matrix<const Real>
+      coordinates;           ///< (vertices, axes) On the grid. A fixed threshold has them for each slot.
+  Vector<const Real> radii;  ///< (vertices) Squared. Only with `keep_reach`.
 
   // Under a fixed threshold:
   Halo halo;

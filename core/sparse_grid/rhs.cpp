@@ -60,7 +60,8 @@ struct Summation {
 
 template <class Real, class Input>
 void prepare_chunk(const ExecSpace& exec, const Matrix<const Input>& points, std::int64_t first,
-                   std::int64_t count, Real scale, const PointWeights& weights, const Matrix<Real>& prepared) {
+                   std::int64_t count, Real scale, const PointWeights& weights,
+                   const Matrix<Real>& prepared) {
   const int width = points.extent_int(1);
   constexpr int tile = Tiling<Real>::tile;
   Kokkos::parallel_for(
@@ -223,8 +224,10 @@ Vector<double> sum_in(const Context& context, const Grid& grid, const Matrix<con
   work.flops += flops * static_cast<double>(count);
   work.bytes += static_cast<double>(points.size() * sizeof(Input) + grid.points() * sizeof(double));
   work.counts["terms"] += static_cast<double>(count) * static_cast<double>(plan.members.size());
-  return collect_means<Real>(exec, grid, plan, sum.totals, weights.total > 0 ? weights.total / weights.greatest : static_cast<double>(context.comm.sum(count)),
-                             scale);
+  return collect_means<Real>(
+      exec, grid, plan, sum.totals,
+      weights.total > 0 ? weights.total / weights.greatest : static_cast<double>(context.comm.sum(count)),
+      scale);
 }
 
 }  // namespace
@@ -246,7 +249,8 @@ Vector<double> mean_of_hats(const Context& context, const Grid& grid, const Matr
                             StageRecord& work, int first_subspace, const PointWeights& weights) {
   // A product of many hats ranges too widely for the 22 bits of a single-precision term.
   constexpr int widest_single = 16;
-  if (grid.dimensions() > widest_single) return sum_in<double>(context, grid, points, work, first_subspace, weights);
+  if (grid.dimensions() > widest_single)
+    return sum_in<double>(context, grid, points, work, first_subspace, weights);
   return sum_in<Real>(context, grid, points, work, first_subspace, weights);
 }
 

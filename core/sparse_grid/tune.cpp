@@ -110,10 +110,10 @@ class Tuner {
   }
 
   [[nodiscard]] double score(const DensityGraph<Real>& weighted, double threshold) const {
-    const Components found =
-        components_above(context_, weighted.graph, weighted.basins, threshold, problem_.set.multiplicity,
-                         problem_.least_component());
-    if (truth_) return measure_agreement(context_, problem_.to_rows(context_, found.labels, noise_label), *truth_).ari;
+    const Components found = components_above(context_, weighted.graph, weighted.basins, threshold,
+                                              problem_.set.multiplicity, problem_.least_component());
+    if (truth_)
+      return measure_agreement(context_, problem_.to_rows(context_, found.labels, noise_label), *truth_).ari;
     return modularity(context_, problem_.halo, problem_.neighbors, found.labels, found.count);
   }
 

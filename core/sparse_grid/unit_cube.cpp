@@ -68,7 +68,8 @@ Bounds find_bulk_bounds(const Context& context, const Matrix<const Real>& points
 }
 
 template <class Real>
-CubeFit fit_unit_cube(const Context& context, const Matrix<const Real>& points, ScalingMode mode, bool conditioned) {
+CubeFit fit_unit_cube(const Context& context, const Matrix<const Real>& points, ScalingMode mode,
+                      bool conditioned) {
   const bool automatic = mode == ScalingMode::automatic;
   const Bounds bounds = automatic ? find_bulk_bounds(context, points) : find_bounds(context, points);
   CubeFit fit{fit_scaling(bounds, automatic ? ScalingMode::per_axis : mode, cube_margin, 1 - cube_margin),

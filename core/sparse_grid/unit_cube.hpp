@@ -22,7 +22,8 @@ struct CubeFit {
 /// `automatic` scales each column's bulk on its own. `none` refuses points outside the cube.
 /// Of `conditioned` points the observer has heard already.
 template <class Real>
-CubeFit fit_unit_cube(const Context& context, const Matrix<const Real>& points, ScalingMode mode, bool conditioned);
+CubeFit fit_unit_cube(const Context& context, const Matrix<const Real>& points, ScalingMode mode,
+                      bool conditioned);
 
 /// The axes along which to estimate the density of `scaled` points: at most `most` of them, and with
 /// `drop_minor`, none with under 1% of the greatest variance. If that leaves as many as there are

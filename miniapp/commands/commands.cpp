@@ -5,8 +5,8 @@
 
 #include <algorithm>
 #include <limits>
-#include <sstream>
 #include <numeric>
+#include <sstream>
 
 #include "core/portable/errors.hpp"
 #include "miniapp/commands/benchmark.hpp"

@@ -77,10 +77,10 @@ void Outputs::write(Job& job) const {
   job.result.set_attribute("method", job.deck.text("method"));
   if (!xdmf_.empty()) put_xdmf_cells(job.result, comm);
   if (!result_.empty()) {
-  const StagedFile result(comm, result_);
-  result.write([&](const std::string& path) { job.result.write(comm, path, kind_); });
-  result.publish();
-}
+    const StagedFile result(comm, result_);
+    result.write([&](const std::string& path) { job.result.write(comm, path, kind_); });
+    result.publish();
+  }
   job.log->discard();
 
   std::string failures;

@@ -17,7 +17,10 @@ namespace {
 Key method_key() {
   std::vector<std::string> names;
   for (const Method& method : all_methods()) names.push_back(method.name);
-  return Key("method", names.front(), "The clustering method. Unset: the one whose keys are given, sparse_grid for tune, and else density.").words(names);
+  return Key("method", names.front(),
+             "The clustering method. Unset: the one whose keys are given, sparse_grid for tune, and else "
+             "density.")
+      .words(names);
 }
 
 bool takes_text(const std::string& name) {
@@ -46,7 +49,9 @@ void refuse_other_methods_keys(const std::vector<Entry>& entries, const Method& 
 const Method& implied_method(const std::vector<Entry>& entries, bool tune) {
   return *std::ranges::max_element(all_methods(), {}, [&](const Method& method) {
     const auto in_section = [&](const Entry& entry) { return is_within(entry.name, method.name); };
-    const auto is_own = [&](const Entry& entry) { return !entry.values.empty() && has_key(method.keys, entry.name); };
+    const auto is_own = [&](const Entry& entry) {
+      return !entry.values.empty() && has_key(method.keys, entry.name);
+    };
     return std::tuple(std::ranges::count_if(entries, in_section), std::ranges::count_if(entries, is_own),
                       tune && method.tune != nullptr);
   });
@@ -132,7 +137,9 @@ void apply_override(std::vector<Entry>& entries, const std::string& text) {
 
 Deck make_deck(std::vector<Entry> entries, const std::vector<std::string>& overrides, bool tune) {
   for (const std::string& text : overrides) apply_override(entries, text);
-  std::erase_if(entries, [](const Entry& entry) { return entry.name == "method" && entry.values.empty() && !entry.is_list; });
+  std::erase_if(entries, [](const Entry& entry) {
+    return entry.name == "method" && entry.values.empty() && !entry.is_list;
+  });
   if (std::ranges::count(entries, "method", &Entry::name) == 0)
     entries.push_back({"method", {implied_method(entries, tune).name}, false, "the default", ""});
   std::vector<Entry> choice;

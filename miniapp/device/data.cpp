@@ -61,7 +61,10 @@ Matrix<const Real> read_block(const Context& context, Job& job) {
   Stage stage(context, "read");
   const auto points =
       make_matrix<Real>(context.exec, "miniclust::read::points", job.my_rows().count, job.dimensions);
+  Transfer transfer(context.exec);
   const std::size_t kept = read_points<Real>(job, [&](std::size_t place, std::span<const Real> block) {
+    if (on_gpu)
+      return transfer.upload(std::as_bytes(block), reinterpret_cast<std::byte*>(points.data() + place));
     copy_to_device(context.exec, block.data(), Vector<Real>(points.data() + place, block.size()));
   });
   stage.record.bytes = static_cast<double>(points.size() * sizeof(Real));

@@ -8,6 +8,8 @@
 #include <string>
 
 #include "core/metrics/catalogue.hpp"
+#include "miniapp/device/transfer.hpp"
+#include "miniapp/files/checksum.hpp"
 #include "miniapp/run/clock.hpp"
 #include "miniapp/run/job.hpp"
 #include "miniapp/run/points.hpp"
@@ -27,7 +29,9 @@ Matrix<const Real> load_sample(const Context& context, Job& job, GlobalId wanted
 /// The input.weights of the loaded points, or nothing if there are none.
 Vector<const double> load_weights(const Context& context, Job& job);
 /// What those take on a rank.
-inline double weight_bytes(const Job& job) { return job.weight_table ? 8 * static_cast<double>(job.my_rows().count) : 0; }
+inline double weight_bytes(const Job& job) {
+  return job.weight_table ? 8 * static_cast<double>(job.my_rows().count) : 0;
+}
 
 /// The true labels of the loaded points. Needs job.has_truth().
 Vector<const Label> load_truth(const Context& context, const Job& job);
@@ -75,10 +79,30 @@ std::shared_ptr<const void> rows_on_host(const ExecSpace& exec, const Job& job, 
   return host;
 }
 
+/// A `view` that stays on the device, and is fetched piece by piece while it is written.
+template <class View>
+OutputFile::Array in_pieces(const ExecSpace& exec, const View& view) {
+  const std::size_t row_bytes = view.extent(1) * sizeof(typename View::value_type);
+  const auto make_piece = [transfer = std::make_shared<Transfer>(exec), view, row_bytes](RowRange wanted) {
+    const auto rest = std::as_bytes(std::span(view.data(), view.size())).subspan(wanted.first * row_bytes);
+    return std::shared_ptr<const void>(transfer, transfer->download(rest, wanted.count * row_bytes));
+  };
+  return {element_type<typename View::non_const_value_type>(),
+          nullptr,
+          view.extent(0),
+          View::rank == 1 ? 0 : view.extent(1),
+          true,
+          make_piece,
+          ceil_div(Transfer::piece_bytes, row_bytes)};
+}
+
 /// Adds a vector or matrix to the result, with one row for each loaded point (or any rows, if the method
 /// reads its own input).
 template <class View>
 void put_rows(const Context& context, Job& job, const std::string& name, const View& view) {
+  const bool large = view.size() * sizeof(typename View::value_type) > 4 * Transfer::piece_bytes;
+  if (on_gpu && large && job.skipped.empty() && !is_checked_dataset(name))
+    return job.result.put_array(name, in_pieces(context.exec, view));
   const std::size_t rows = view.extent(0) + job.skipped.size();
   job.result.put_array(name, {element_type<typename View::non_const_value_type>(),
                               rows_on_host(context.exec, job, view, {0, static_cast<GlobalId>(rows)}), rows,

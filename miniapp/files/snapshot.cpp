@@ -24,7 +24,8 @@ std::vector<std::vector<std::string>> split_by_particle_type(const std::vector<s
   for (const std::string& dataset : datasets) {
     const auto group = particle_group(dataset);
     if (!group) return {datasets};
-    const auto same = std::ranges::find(types, group, [](const auto& list) { return particle_group(list.front()); });
+    const auto same =
+        std::ranges::find(types, group, [](const auto& list) { return particle_group(list.front()); });
     (same == types.end() ? types.emplace_back() : *same).push_back(dataset);
   }
   return types;
@@ -56,14 +57,16 @@ std::vector<std::string> list_snapshot_files(const std::string& path, int count)
   const std::size_t digits = stem.find_last_not_of("0123456789") + 1;
   const std::string cause = fmt::format("{} is one of a snapshot's {} files", path, count);
   if (digits == stem.size() || digits == 0 || (stem[digits - 1] != '.' && stem[digits - 1] != '_'))
-    throw InputError(cause + ", but its name does not end in a number, as snap.0.hdf5 does; list them all in input.file");
+    throw InputError(
+        cause + ", but its name does not end in a number, as snap.0.hdf5 does; list them all in input.file");
   const std::size_t width = stem[digits] == '0' ? stem.size() - digits : 1;
   std::vector<std::string> paths;
   for (int i = 0; i < count; ++i) {
     paths.push_back(name.parent_path() /
                     fmt::format("{}{:0{}}{}", stem.substr(0, digits), i, width, name.extension().string()));
     if (!std::filesystem::exists(paths.back()))
-      throw InputError(fmt::format("{}, but {} is missing; input.file must name each part", cause, paths.back()));
+      throw InputError(
+          fmt::format("{}, but {} is missing; input.file must name each part", cause, paths.back()));
   }
   return paths;
 }

@@ -20,7 +20,8 @@ std::vector<MemoryNeed> plan(Job& job) {
   check_params(params, job.points, job.dimensions);
   if (params.radius) check_radius(*params.radius, params.periodic, job.real_bytes());
   return {{"the points and their tree",
-           estimate_memory(params, job.points, job.dimensions, job.real_bytes(), job.comm.size()) + weight_bytes(job),
+           estimate_memory(params, job.points, job.dimensions, job.real_bytes(), job.comm.size()) +
+               weight_bytes(job),
            "use more ranks"}};
 }
 

@@ -17,7 +17,8 @@ std::vector<MemoryNeed> plan(Job& job) {
   const DensityParams params = params_of(job);
   check_params(params, job.points, job.dimensions);
   return {{"the points and their graph",
-           estimate_memory(params, job.points, job.dimensions, job.real_bytes(), job.comm.size()) + weight_bytes(job),
+           estimate_memory(params, job.points, job.dimensions, job.real_bytes(), job.comm.size()) +
+               weight_bytes(job),
            "use more ranks"}};
 }
 
@@ -27,11 +28,14 @@ void run_in(Job& job) {
   const Matrix<const Real> points = load_points<Real>(context, job);
   const Vector<const double> weights = load_weights(context, job);
   const DensityParams params = params_of(job);
-  DensityResult<Real> result = compute(context, job, [&] { return cluster_density(context, points, params, weights); });
-  put_labels(context, job, points, result.labels, result.clusters, {.weights = weights, .density = result.density});
+  DensityResult<Real> result =
+      compute(context, job, [&] { return cluster_density(context, points, params, weights); });
+  put_labels(context, job, points, result.labels, result.clusters,
+             {.weights = weights, .density = result.density});
   put_rows(context, job, "/strength", result.strengths);
   put_rows(context, job, "/density", result.density);
-  job.result.set_attribute("units", std::string(result.physical ? "weight per unit volume" : "relative"), "/density");
+  job.result.set_attribute("units", std::string(result.physical ? "weight per unit volume" : "relative"),
+                           "/density");
   job.result.put_rows("/clusters/parent", std::move(result.tree.parent));
   job.result.put_rows("/clusters/separation", std::move(result.tree.separation));
   job.result.put_rows("/clusters/border_density", std::move(result.tree.border_density));
@@ -51,7 +55,8 @@ void predict_in(Job& job, const InputFile& stored) {
   const Context context = make_context(job);
   const ExecSpace& exec = context.exec;
   const std::string label = "miniclust::predict::known";
-  const Matrix<const Real> known = to_device(exec, label, read_predictor<Real>(job, stored, "points"), job.dimensions);
+  const Matrix<const Real> known =
+      to_device(exec, label, read_predictor<Real>(job, stored, "points"), job.dimensions);
   DensityResult<Real> fitted;
   fitted.labels = to_device(exec, label, read_predictor<Label>(job, stored, "labels"));
   fitted.strengths = to_device(exec, label, read_predictor<float>(job, stored, "strength"));

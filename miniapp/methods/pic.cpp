@@ -14,7 +14,10 @@ std::vector<Key> graph_keys() {
   return {
       Key("input.edges", "", "A graph in place of points: an e x 2 dataset of vertex numbers, from 0.")
           .text(),
-      Key("input.weights", "", "Dataset with a weight for each edge or, for the catalogue alone, each point. Unset: all 1.").text().list(),
+      Key("input.weights", "",
+          "Dataset with a weight for each edge or, for the catalogue alone, each point. Unset: all 1.")
+          .text()
+          .list(),
       Key("input.vertices", "",
           "Vertices of the graph. Unset: as many as input.truth has, or up to the last one named.")
           .integer(2),
@@ -40,8 +43,10 @@ void check_combination(const Deck& deck, const PicParams& params) {
     deck.fail("pic.affinity", "needs points, but input.edges gives the affinity already");
   if (graph && params.subsample < 1) deck.fail("pic.subsample", "needs points, but the input is a graph");
   if (graph && deck.given("input.generate")) deck.fail("input.edges", "does not go with input.generate");
-  if (!graph && deck.has("input.vertices")) deck.fail("input.vertices", "belongs to a graph; give input.edges too");
-  if (graph && deck.texts("input.weights").size() > 1) deck.fail("input.weights", "must be one dataset for a graph");
+  if (!graph && deck.has("input.vertices"))
+    deck.fail("input.vertices", "belongs to a graph; give input.edges too");
+  if (graph && deck.texts("input.weights").size() > 1)
+    deck.fail("input.weights", "must be one dataset for a graph");
 }
 
 RowRange my_edges(Job& job) {

@@ -12,7 +12,8 @@ Method calorimeter_method();
 
 const std::vector<Method>& all_methods() {
   static const std::vector<Method> methods = {
-      density_method(), dbscan_method(), sparse_grid_method(), fcm_method(), dfcm_method(), pic_method(), calorimeter_method(),
+      density_method(), dbscan_method(), sparse_grid_method(), fcm_method(),
+      dfcm_method(),    pic_method(),    calorimeter_method(),
   };
   return methods;
 }

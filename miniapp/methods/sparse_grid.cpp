@@ -21,7 +21,8 @@ std::vector<MemoryNeed> plan(Job& job) {
   const SparseGridMemory memory =
       estimate_memory(params, job.points, job.dimensions, job.real_bytes(), job.comm.size());
   return {{"the grid", memory.grid_bytes, "lower sparse_grid.level"},
-          {"the points", memory.point_bytes + weight_bytes(job), "use more ranks, or lower sparse_grid.neighbors"}};
+          {"the points", memory.point_bytes + weight_bytes(job),
+           "use more ranks, or lower sparse_grid.neighbors"}};
 }
 
 /// Returns the deck that fixes the result's parameters.
@@ -32,7 +33,7 @@ Deck put_result(const Context& context, Job& job, const Matrix<const Real>& poin
   job.report.set("converged", result.converged);
   if (result.recall) job.report.set("recall", *result.recall);
   put_labels(context, job, points, result.labels, result.clusters,
- {.weights = weights, .density = convert<double>(context.exec, result.density)});
+             {.weights = weights, .density = convert<double>(context.exec, result.density)});
   put_rows(context, job, "/strength", result.strengths);
   put_rows(context, job, "/density", result.density);
   put_model(job, result.model);
@@ -66,7 +67,8 @@ void tune_in(Job& job) {
   const Vector<const double> weights = load_weights(context, job);
   const auto truth = job.has_truth() ? std::optional(load_truth(context, job)) : std::nullopt;
   const Tuning<Real> tuning = compute(context, job, [&] {
-    return tune_sparse_grid(context, points, truth, sparse_grid_params(job), job.deck.read<TuneParams>(), weights);
+    return tune_sparse_grid(context, points, truth, sparse_grid_params(job), job.deck.read<TuneParams>(),
+                            weights);
   });
   job.best_deck = put_result(context, job, points, weights, tuning.result);
 
@@ -102,7 +104,8 @@ void predict_in(Job& job, const InputFile& stored) {
   const Matrix<const Real> points = load_points<Real>(context, job);
   const auto prediction = compute(context, job, [&] { return predict_sparse_grid(context, known, points); });
   put_labels(context, job, points, prediction.labels,
-             static_cast<Label>(stored.attribute("clusters", "/model").at(0)), {.weights = load_weights(context, job)});
+             static_cast<Label>(stored.attribute("clusters", "/model").at(0)),
+             {.weights = load_weights(context, job)});
   put_rows(context, job, "/density", prediction.density);
 }
 

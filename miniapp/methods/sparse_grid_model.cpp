@@ -8,7 +8,8 @@ void put_model(Job& job, const SparseGridModel& model) {
   HatList hats = list_hats(model, job.dimensions);
   job.report.set("grid_points", hats.alpha.size());
   put_columns(job, model.columns);
-  job.result.put("/model/points", job.to_input_units(locate_hats(model, hats, job.dimensions)), job.dimensions);
+  job.result.put("/model/points", job.to_input_units(locate_hats(model, hats, job.dimensions)),
+                 job.dimensions);
   job.result.put("/model/level", std::move(hats.level), job.dimensions);
   job.result.put("/model/index", std::move(hats.index), job.dimensions);
   job.result.put("/model/alpha", std::move(hats.alpha));

@@ -1,6 +1,7 @@
 // miniclust-rules COLUMNS VARIANT...
-// Clusters the single-precision rows on the standard input once for each variant, and writes each one's labels
-// to the standard output as 32-bit integers. A variant is a list of changed constants, as in "gap=5 votes=0".
+// Clusters the single-precision rows on the standard input once for each variant, and writes each one's
+// labels to the standard output as 32-bit integers. A variant is a list of changed constants, as in "gap=5
+// votes=0".
 
 #include <cstdio>
 #include <map>
@@ -16,12 +17,23 @@ using miniclust::HierarchyRules;
 
 HierarchyRules parse_rules(const std::string& variant) {
   using Rules = HierarchyRules;
-  static const std::map<std::string, double Rules::*> constants = {
-      {"most_exponent", &Rules::most_exponent}, {"line_edges", &Rules::line_edges}, {"gap", &Rules::gap},
-      {"apart", &Rules::apart}, {"neck", &Rules::neck}, {"chance", &Rules::chance}, {"strip", &Rules::strip}, {"size", &Rules::size},
-      {"depth", &Rules::depth}, {"dip", &Rules::dip}, {"votes", &Rules::votes}, {"stray", &Rules::stray},
-      {"background", &Rules::background}, {"contrast", &Rules::contrast}, {"core", &Rules::core},
-      {"faint", &Rules::faint}, {"tail", &Rules::tail}};
+  static const std::map<std::string, double Rules::*> constants = {{"most_exponent", &Rules::most_exponent},
+                                                                   {"line_edges", &Rules::line_edges},
+                                                                   {"gap", &Rules::gap},
+                                                                   {"apart", &Rules::apart},
+                                                                   {"neck", &Rules::neck},
+                                                                   {"chance", &Rules::chance},
+                                                                   {"strip", &Rules::strip},
+                                                                   {"size", &Rules::size},
+                                                                   {"depth", &Rules::depth},
+                                                                   {"dip", &Rules::dip},
+                                                                   {"votes", &Rules::votes},
+                                                                   {"stray", &Rules::stray},
+                                                                   {"background", &Rules::background},
+                                                                   {"contrast", &Rules::contrast},
+                                                                   {"core", &Rules::core},
+                                                                   {"faint", &Rules::faint},
+                                                                   {"tail", &Rules::tail}};
   Rules rules;
   std::istringstream text(variant);
   for (std::string name; std::getline(text >> std::ws, name, '=');) text >> rules.*constants.at(name);

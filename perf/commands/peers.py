@@ -59,24 +59,28 @@ def cpu_contests(scale: float) -> Iterator[Contest]:
         yield neighbor_contest(10 * points, trees, dimensions, 10)
     for dimensions in (16, 32):
         yield neighbor_contest(points // 2, trees | {"faiss_flat": [{"k": 6}]}, dimensions, 10)
-    for size in (points, 10 * points):
-        density = [{"min_cluster_size": size // 100, "min_samples": samples} for samples in (5, 15)]
+    embeddings = figure("embeddings", points)
+    yield Contest(
+        "neighbors",
+        f"20 nearest, {points:,} embeddings",
+        embeddings,
+        "input.metric=cosine",
+        {"faiss_flat": [{"k": 20}]},
+        "neighbors",
+    )
+    for shape, size in (("halos", 10 * points), ("towns", 10 * points), ("cells", points)):
+        hdbscan = {"fast_hdbscan": [{"min_cluster_size": 30, "min_samples": 10}]}
+        yield Contest("density", f"{shape}, {size:,}", figure(shape, size), "method=density", hdbscan)
+    radius = 0.2 * (10 * points) ** (-1 / 3)
+    for least in (1, 10):
+        ours = f"dbscan.radius={radius} dbscan.min_points={least}"
+        dbscan = {"sklearn_dbscan": [{"eps": radius, "min_samples": least}]}
         yield Contest(
-            "density",
-            f"10 clusters, {size:,} x 10",
-            gaussians(size, noise=0.02),
-            "method=density",
-            {"fast_hdbscan": density, "sklearn_hdbscan": density[:1]}
-            if size == points
-            else {"fast_hdbscan": density[:1]},
-        )
-    for dimensions in (2, 3):
-        yield Contest(
-            "density",
-            f"10 clusters, {10 * points:,} x {dimensions}",
-            gaussians(10 * points, dimensions, sigma=0.02, noise=0.02),
-            "method=density",
-            {"fast_hdbscan": [{"min_cluster_size": points // 10, "min_samples": 5}]},
+            "dbscan",
+            f"halos, {10 * points:,}, min_points {least}",
+            figure("halos", 10 * points),
+            ours,
+            dbscan,
         )
     yield fcm_contest(10 * points, "scikit_fuzzy", [{}])
     points = round(45_000 * scale)
@@ -169,7 +173,10 @@ def run_ours(build: Build, contest: Contest, path: Path, clock: str) -> Report:
 def add_options(parser: argparse.ArgumentParser) -> None:
     add_build_options(parser)
     parser.add_argument(
-        "--only", nargs="+", choices=["neighbors", "density", "fcm", "spectral"], help="families to run"
+        "--only",
+        nargs="+",
+        choices=["neighbors", "density", "dbscan", "fcm", "spectral"],
+        help="families to run",
     )
     parser.add_argument("--scale", type=float, default=1, help="multiplies the points")
     parser.add_argument("--cap", type=float, default=120, help="seconds after which a peer is stopped")

@@ -88,7 +88,9 @@ def rings(random: Generator) -> Data:
 def rods(random: Generator) -> Data:
     """Even along their length, and Gaussian across it."""
     labels = random.integers(2, size=5000)
-    return np.c_[random.uniform(0, 10, 5000), random.normal(3 * labels, 0.2), random.normal(0, 0.2, 5000)], labels
+    return np.c_[
+        random.uniform(0, 10, 5000), random.normal(3 * labels, 0.2), random.normal(0, 0.2, 5000)
+    ], labels
 
 
 def scan_lines(random: Generator) -> Data:

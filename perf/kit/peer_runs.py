@@ -57,6 +57,12 @@ def sklearn_hdbscan(points: Any, **settings: Any) -> Work:
     return lambda: HDBSCAN(n_jobs=THREADS, copy=False, **settings).fit_predict(points)
 
 
+def sklearn_dbscan(points: Any, **settings: Any) -> Work:
+    from sklearn.cluster import DBSCAN
+
+    return lambda: DBSCAN(n_jobs=THREADS, **settings).fit_predict(points)
+
+
 def fast_hdbscan(points: Any, **settings: Any) -> Work:
     from fast_hdbscan import HDBSCAN
 
@@ -141,6 +147,7 @@ PEERS: dict[str, Callable[..., Work]] = {
         ckdtree,
         pykdtree,
         faiss_flat,
+        sklearn_dbscan,
         sklearn_hdbscan,
         fast_hdbscan,
         sklearn_spectral,

@@ -41,8 +41,15 @@ def test_core_points_and_their_partition_are_those_of_scikit_learn(seed):
     points, radius = random_case(seed)
     least = 2 + seed % 7
     precision = "double" if seed % 3 == 0 else "single"
-    labels = cluster(points, f"dbscan={{radius: {radius!r}, min_points: {least}}}", f"precision={precision}", ranks=1 + seed % 3)
-    expected = DBSCAN(radius, min_samples=least, algorithm="kd_tree", leaf_size=len(points)).fit(points.astype(float))
+    labels = cluster(
+        points,
+        f"dbscan={{radius: {radius!r}, min_points: {least}}}",
+        f"precision={precision}",
+        ranks=1 + seed % 3,
+    )
+    expected = DBSCAN(radius, min_samples=least, algorithm="kd_tree", leaf_size=len(points)).fit(
+        points.astype(float)
+    )
     core = expected.core_sample_indices_
     assert np.flatnonzero(read("core")).tolist() == core.tolist()
     assert numbered(labels[core]) == numbered(expected.labels_[core])
@@ -60,7 +67,9 @@ def test_periodic_friends_of_friends_is_that_of_scipy(seed):
     radius *= 1 + 1e-12
     box = np.where(np.arange(points.shape[1]) % 4 == 3, 0, 1)
     pairs = cKDTree(points, boxsize=box).query_pairs(radius, output_type="ndarray")
-    expected = connected_components(coo_matrix((np.ones(len(pairs)), pairs.T), (len(points),) * 2), directed=False)[1]
+    expected = connected_components(
+        coo_matrix((np.ones(len(pairs)), pairs.T), (len(points),) * 2), directed=False
+    )[1]
     expected[np.bincount(expected)[expected] < 3] = -1
     lengths = ", ".join("1" if length else "null" for length in box)
     settings = (f"dbscan={{radius: {radius!r}, min_cluster_size: 3}}", f"input.periodic=[{lengths}]")
@@ -87,12 +96,17 @@ def box_of_clusters():
     """In a box of 10: a clump on a corner, one on a face, one inside, and a rod that wraps all the way round."""
     random = np.random.default_rng(3)
     truth = np.arange(4).repeat([500, 400, 300, 2500])
-    points = np.array([[0, 0, 0], [10, 4, 3], [5, 5, 2], [0, 7, 7]])[truth] + 0.2 * random.standard_normal((3700, 3))
+    points = np.array([[0, 0, 0], [10, 4, 3], [5, 5, 2], [0, 7, 7]])[truth] + 0.2 * random.standard_normal(
+        (3700, 3)
+    )
     points[truth == 3, 0] = 10 * random.random(2500)
     return points % 10, truth
 
 
-@pytest.mark.parametrize("settings", ["method=density", "dbscan.radius=0.5", "dbscan={radius: 0.5, min_points: 5}", "pic.clusters=4"])
+@pytest.mark.parametrize(
+    "settings",
+    ["method=density", "dbscan.radius=0.5", "dbscan={radius: 0.5, min_points: 5}", "pic.clusters=4"],
+)
 def test_a_periodic_box_has_no_faces(settings):
     points, truth = box_of_clusters()
     labels = cluster(points, settings, "input.periodic=10")

@@ -70,7 +70,11 @@ def test_ranks_threads_and_row_order_change_nothing(kind):
     points, _ = KINDS[kind](np.random.default_rng(4))
     labels, expected, strength = cluster(points), results(), read("strength")
     for ranks, threads in ((1, 3), (2, 1), (3, 1)):
-        cluster(points, ranks=ranks, env=ENVIRONMENT | {"OMP_NUM_THREADS": str(threads), "OMP_WAIT_POLICY": "passive"})
+        cluster(
+            points,
+            ranks=ranks,
+            env=ENVIRONMENT | {"OMP_NUM_THREADS": str(threads), "OMP_WAIT_POLICY": "passive"},
+        )
         assert results() == expected
     order = np.random.default_rng(5).permutation(len(points))
     assert len(set(zip(labels[order], cluster(points[order]), strict=True))) == len(set(labels))
@@ -95,7 +99,9 @@ def test_the_log_names_what_was_done_to_the_columns():
     random = np.random.default_rng(6)
     write("in.h5", points=np.c_[random.integers(9, size=900), np.ones(900), random.lognormal(0, 2, 900)])
     log = run("run", "input.file=in.h5")
-    assert all(text in log for text in ("column 0 is rounded", "column 1 is constant", "column 2 is heavy-tailed"))
+    assert all(
+        text in log for text in ("column 0 is rounded", "column 1 is constant", "column 2 is heavy-tailed")
+    )
 
 
 def test_a_wanted_count_joins_the_least_separate_and_a_least_size_drops_the_small():
@@ -105,7 +111,9 @@ def test_a_wanted_count_joins_the_least_separate_and_a_least_size_drops_the_smal
     assert scores(truth, cluster(points))[1] == 1
     assert sorted(read("clusters/parent")[:2].tolist()) in ([-1, 0], [-1, 1])
     assert np.nanmin(read("clusters/separation")) > 0.5
-    assert np.bincount(cluster(points, "density.clusters=2") + 1).tolist() == pytest.approx([40, 1800, 900], abs=5)
+    assert np.bincount(cluster(points, "density.clusters=2") + 1).tolist() == pytest.approx(
+        [40, 1800, 900], abs=5
+    )
     assert np.bincount(cluster(points, "density.min_cluster_size=50") + 1)[0] == pytest.approx(40, abs=5)
     assert cluster(points, "density.clusters=6").max() == 5
     cluster(points[:12], "density.clusters=9")
@@ -115,8 +123,12 @@ def test_a_wanted_count_joins_the_least_separate_and_a_least_size_drops_the_smal
 def test_the_cosine_ignores_lengths():
     random = np.random.default_rng(8)
     truth = random.integers(5, size=1500)
-    points = (random.standard_normal((5, 128))[truth] + random.standard_normal((1500, 128))) * random.lognormal(0, 3, (1500, 1))
-    assert scores(truth, cluster(points, "input.metric=cosine", "output.predictor=true")) == pytest.approx((1, 1), abs=0.01)
+    points = (
+        random.standard_normal((5, 128))[truth] + random.standard_normal((1500, 128))
+    ) * random.lognormal(0, 3, (1500, 1))
+    assert scores(truth, cluster(points, "input.metric=cosine", "output.predictor=true")) == pytest.approx(
+        (1, 1), abs=0.01
+    )
     write("new.h5", points=points * 1e3)
     run("predict", "result.h5", "input.file=new.h5")
     assert np.array_equal(read("labels", "prediction.h5"), read("labels"))
@@ -148,11 +160,26 @@ def test_a_checkpoint_resumes_on_other_ranks():
 @pytest.mark.parametrize("settings", ["method=density", "method=sparse_grid", "dbscan.radius=0.02"])
 @pytest.mark.parametrize("dimensions", [3, 10])
 def test_the_memory_estimate_is_near_the_peak(settings, dimensions):
-    run("run", f"input.generate={{points: 30000, dimensions: {dimensions}}}", settings, "output.report=report.json")
+    run(
+        "run",
+        f"input.generate={{points: 30000, dimensions: {dimensions}}}",
+        settings,
+        "output.report=report.json",
+    )
     assert 0.8 < report()["estimated_bytes"] / report()["peak_bytes"] < 1.25
 
 
-@pytest.mark.parametrize("settings", ["method=density", "method=sparse_grid", "fcm.clusters=3", "method=dfcm", "method=pic", "dbscan.radius=0.3"])
+@pytest.mark.parametrize(
+    "settings",
+    [
+        "method=density",
+        "method=sparse_grid",
+        "fcm.clusters=3",
+        "method=dfcm",
+        "method=pic",
+        "dbscan.radius=0.3",
+    ],
+)
 def test_the_catalogue_and_the_scores_follow_from_the_labels(settings):
     random = np.random.default_rng(12)
     points, truth = KINDS["with_background"](random)
@@ -170,11 +197,19 @@ def test_the_catalogue_and_the_scores_follow_from_the_labels(settings):
         x, w = points[labels == label], weights[labels == label]
         center = np.average(x, axis=0, weights=w)
         radius = np.sqrt(np.average(np.sum((x - center) ** 2, axis=1), weights=w))
-        for name, value in {"weight": w.sum(), "center": center, "radius": radius, "low": x.min(axis=0), "high": x.max(axis=0)}.items():
+        for name, value in {
+            "weight": w.sum(),
+            "center": center,
+            "radius": radius,
+            "low": x.min(axis=0),
+            "high": x.max(axis=0),
+        }.items():
             np.testing.assert_allclose(catalogue[name][label], value, rtol=0, atol=2e-4)
         if density is not None:
             assert catalogue["peak_density"][label] == density[labels == label].max()
-            np.testing.assert_allclose(catalogue["peak_position"][label], x[density[labels == label].argmax()], rtol=0, atol=2e-4)
+            np.testing.assert_allclose(
+                catalogue["peak_position"][label], x[density[labels == label].argmax()], rtol=0, atol=2e-4
+            )
 
 
 @pytest.mark.parametrize("method", ["density", "sparse_grid"])

@@ -17,27 +17,53 @@ IDS = RANDOM.permutation(340).astype("u8") + np.uint64(2**63)
 
 def write_snapshot(box=100.0):
     """The last of three files has no gas, and dark matter has its mass in the header."""
-    for part, (gas, dark) in enumerate(zip((slice(0, 15), slice(15, 40), None), np.array_split(np.arange(40, 340), 3), strict=True)):
+    for part, (gas, dark) in enumerate(
+        zip((slice(0, 15), slice(15, 40), None), np.array_split(np.arange(40, 340), 3), strict=True)
+    ):
         with h5py.File(f"snap_012.{part}.hdf5", "w") as file:
             file.create_group("Header").attrs.update(
-                BoxSize=box, NumFilesPerSnapshot=3, NumPart_Total=[40, 300, 0, 0, 0, 0], MassTable=[0, 7.5, 0, 0, 0, 0]
+                BoxSize=box,
+                NumFilesPerSnapshot=3,
+                NumPart_Total=[40, 300, 0, 0, 0, 0],
+                MassTable=[0, 7.5, 0, 0, 0, 0],
             )
-            file.update({DARK: POSITIONS[dark], "/PartType1/ParticleIDs": IDS[dark], "/PartType1/Velocities": POSITIONS[dark]})
+            file.update(
+                {
+                    DARK: POSITIONS[dark],
+                    "/PartType1/ParticleIDs": IDS[dark],
+                    "/PartType1/Velocities": POSITIONS[dark],
+                }
+            )
             if gas:
-                file.update({GAS: POSITIONS[gas], "/PartType0/ParticleIDs": IDS[gas], "/PartType0/Masses": MASSES[gas]})
+                file.update(
+                    {
+                        GAS: POSITIONS[gas],
+                        "/PartType0/ParticleIDs": IDS[gas],
+                        "/PartType0/Masses": MASSES[gas],
+                    }
+                )
 
 
 @pytest.mark.parametrize("ranks", [1, 4])
 def test_one_part_stands_for_the_snapshot_with_all_its_types(ranks):
     write_snapshot()
-    keys = (f"input.dataset=[{GAS}, {DARK}]", "input.weights=Masses", "input.ids=ParticleIDs", "dbscan.radius=3")
+    keys = (
+        f"input.dataset=[{GAS}, {DARK}]",
+        "input.weights=Masses",
+        "input.ids=ParticleIDs",
+        "dbscan.radius=3",
+    )
     log = run("run", "input.file=snap_012.2.hdf5", *keys, ranks=ranks)
     assert "BoxSize" in log
     assert "3 files" in log
     assert read("ids").tolist() == IDS.tolist()
     assert read("clusters/size").tolist() == [340]
     assert read("clusters/weight")[0] == pytest.approx(MASSES.sum() + 300 * 7.5)
-    center = np.average((POSITIONS + [50, 0, 0]) % 100, axis=0, weights=np.r_[MASSES, np.full(300, 7.5)]) - [50, 0, 0]
+    center = np.average((POSITIONS + [50, 0, 0]) % 100, axis=0, weights=np.r_[MASSES, np.full(300, 7.5)]) - [
+        50,
+        0,
+        0,
+    ]
     np.testing.assert_allclose(read("clusters/center")[0], center % 100, atol=1e-4)
 
 
@@ -55,6 +81,8 @@ def test_the_box_belongs_to_the_coordinates_and_can_be_opened():
 def test_a_snapshot_that_cannot_be_read_whole_is_refused():
     write_snapshot()
     Path("snap_012.1.hdf5").rename("lone.hdf5")
-    assert "snap_012.1.hdf5 is missing" in refusal("run", "input.file=snap_012.0.hdf5", f"input.dataset={DARK}")
+    assert "snap_012.1.hdf5 is missing" in refusal(
+        "run", "input.file=snap_012.0.hdf5", f"input.dataset={DARK}"
+    )
     assert "does not end in a number" in refusal("run", "input.file=lone.hdf5", f"input.dataset={DARK}")
     assert "300 in 3 files" in refusal("run", "input.file=snap_012.*.hdf5", f"input.dataset={DARK}")

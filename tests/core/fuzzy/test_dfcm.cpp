@@ -68,7 +68,8 @@ TEST(Dfcm, BatchesGiveARareGroupItsOwnSummaries) {
   const StreamInput<double> input{my_block(context, values, 1), {}, {{0}, {1}}};
   DfcmStream stream({}, 1);
   StageRecord work;
-  for (int batch = 0; batch < count_batches(rows); ++batch) push_batch(context, input, 0, batch, stream, work);
+  for (int batch = 0; batch < count_batches(rows); ++batch)
+    push_batch(context, input, 0, batch, stream, work);
   const std::vector<double> means = stream.summary_means();
   EXPECT_GT(std::ranges::max(means), 95);
   EXPECT_EQ(std::ranges::count_if(means, [](double mean) { return mean > 6 && mean < 95; }), 0);
@@ -81,7 +82,8 @@ TEST(Dfcm, BatchesEndNearTheFixedPointOfAllRows) {
   FcmParams whole;
   whole.min_clusters = whole.max_clusters = 4;
   whole.initial_centers = result.model.centers;
-  EXPECT_NEAR(result.scores.objective / cluster_fcm<double>(context, block, {}, whole).scores.objective, 1, 1e-3);
+  EXPECT_NEAR(result.scores.objective / cluster_fcm<double>(context, block, {}, whole).scores.objective, 1,
+              1e-3);
 }
 
 TEST(Dfcm, EndsOnAFixedPointOfTheEquationsInEitherVariant) {

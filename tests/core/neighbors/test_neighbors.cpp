@@ -16,7 +16,8 @@ namespace {
 /// By brute force, the first rows of the k nearest distinct points to each query; -1 where they run out.
 template <class Real>
 std::vector<GlobalId> plain_neighbors(const std::vector<Real>& points, const std::vector<Real>& queries,
-                                      int d, int k, bool skip_equal, const std::vector<double>& periods = {}) {
+                                      int d, int k, bool skip_equal,
+                                      const std::vector<double>& periods = {}) {
   std::map<std::vector<Real>, GlobalId> distinct;
   for (std::size_t i = 0; i < points.size() / d; ++i)
     distinct.emplace(std::vector<Real>(&points[i * d], &points[i * d] + d), i);
@@ -40,7 +41,8 @@ std::vector<GlobalId> plain_neighbors(const std::vector<Real>& points, const std
 }
 
 template <class Real>
-std::vector<GlobalId> fast_neighbors(const std::vector<Real>& points, int d, int k, const std::vector<double>& periods = {}) {
+std::vector<GlobalId> fast_neighbors(const std::vector<Real>& points, int d, int k,
+                                     const std::vector<double>& periods = {}) {
   const Context context;
   StageRecord work;
   const auto set = make_point_set<Real>(context, my_block(context, points, d), periods);
@@ -70,11 +72,13 @@ TYPED_TEST(Neighbors, MatchBruteForceInFewDimensionsWithEveryLengthOfList) {
   std::mt19937 random(20);
   for (const int d : {1, 2, 3}) {
     for (const int k : {10, 11, 20, 21}) {
-      // A cusp, whose points a fine lattice brings to near ties. One far point leaves the curve's cells too coarse.
+      // A cusp, whose points a fine lattice brings to near ties. One far point leaves the curve's cells too
+      // coarse.
       auto points = random_points<TypeParam>(random, 1200, d, k % 2 * 400);
       for (TypeParam& x : points) x = x * x * x * x;
       if (k == 20) points[0] = 1e9;
-      EXPECT_EQ(fast_neighbors(points, d, k), plain_neighbors(points, points, d, k, true)) << d << ", k = " << k;
+      EXPECT_EQ(fast_neighbors(points, d, k), plain_neighbors(points, points, d, k, true))
+          << d << ", k = " << k;
     }
   }
 }
@@ -105,7 +109,8 @@ TEST(TreeOrder, VisitsALatticeInSingleSteps) {
     const std::vector<LocalId> visited = to_host(exec, order);
     for (std::size_t i = 1; i < visited.size(); ++i) {
       float steps = 0;
-      for (int j = 0; j < d; ++j) steps += std::abs(points[visited[i] * d + j] - points[visited[i - 1] * d + j]);
+      for (int j = 0; j < d; ++j)
+        steps += std::abs(points[visited[i] * d + j] - points[visited[i - 1] * d + j]);
       ASSERT_EQ(steps, 1) << d;
     }
   }
@@ -142,7 +147,8 @@ TYPED_TEST(Neighbors, AreTheSameByTheCooperativeWalk) {
     Search<TypeParam> search{.queries = set.points, .own_points = true, .cooperative = true};
     search.make_lists(context.exec, 6);
     StageRecord work;
-    search_tree(context.exec, build_search_index<TypeParam>(context.exec, set.points, set.rows), search, work);
+    search_tree(context.exec, build_search_index<TypeParam>(context.exec, set.points, set.rows), search,
+                work);
     const auto rows = neighbor_rows<TypeParam>(context, set, {search.neighbors, search.distances, {}});
     EXPECT_EQ(to_host(context.exec, set.to_rows(context, rows)), plain_neighbors(points, points, 7, 6, true));
   }
@@ -160,18 +166,21 @@ TYPED_TEST(Neighbors, AreExactInCellsOfWidePoints) {
   auto points = random_points<TypeParam>(random, count, d, 4);
   for (std::size_t i = 0; i < points.size(); ++i) {
     const std::size_t cluster = i / d * (i / d) % 23 % 12;
-    if (i / d % 97 != 0) points[i] = points[i] / static_cast<TypeParam>(1 + cluster) + 20 * centers[cluster * d + i % d];
+    if (i / d % 97 != 0)
+      points[i] = points[i] / static_cast<TypeParam>(1 + cluster) + 20 * centers[cluster * d + i % d];
   }
   const auto found = fast_neighbors(points, d, k);
   const std::vector<TypeParam> first(points.begin(), points.begin() + checked * d);
-  EXPECT_EQ(std::vector(found.begin(), found.begin() + checked * k), plain_neighbors(points, first, d, k, true));
+  EXPECT_EQ(std::vector(found.begin(), found.begin() + checked * k),
+            plain_neighbors(points, first, d, k, true));
 
   auto queries = first;
   for (std::size_t i = 0; i < queries.size(); ++i) queries[i] += static_cast<TypeParam>(i / d % 5 * (i % 3));
   StageRecord work;
   const auto set = make_point_set<TypeParam>(context, my_block(context, points, d));
   const auto graph = find_nearest<TypeParam>(context, set, my_block(context, queries, d), k, work);
-  EXPECT_EQ(all_blocks(context, neighbor_rows(context, set, graph)), plain_neighbors(points, queries, d, k, false));
+  EXPECT_EQ(all_blocks(context, neighbor_rows(context, set, graph)),
+            plain_neighbors(points, queries, d, k, false));
 
   work = {};
   find_neighbors(context, set, k, work);

@@ -87,8 +87,7 @@ TEST(Landscape, MergesThePeaksOfAProfileAtItsValleys) {
   for (GlobalId v = 0; v <= last; ++v)
     path.neighbors.insert(path.neighbors.end(), {v == 0 ? -1 : v - 1, v == last ? -1 : v + 1});
   const DealtGraph dealt(context, path);
-  const Landscape landscape =
-      build_merge_tree<float>(context, dealt.graph, dealt.basins, {dealt.ones, 1, 3});
+  const Landscape landscape = build_merge_tree<float>(context, dealt.graph, dealt.basins, {dealt.ones, 1, 3});
   const MergeTree& tree = landscape.tree;
   EXPECT_THAT(all_blocks(context, landscape.leaf),
               testing::ElementsAre(0, 0, 0, 0, 1, 1, 1, 1, 2, 2, 2, 2, 2));

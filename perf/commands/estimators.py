@@ -1,4 +1,3 @@
-#!/usr/bin/env python3
 """Times the Python estimators beside their peers, on the same cores and arrays, and measures what the package
 adds to the library. Run it with an interpreter that has the package and perf/requirements.txt."""
 
@@ -18,7 +17,7 @@ from typing import Any
 import numpy as np
 from kit import peer_runs
 from kit.output import table
-from kit.programs import available_cores
+from kit.programs import SOURCE, available_cores
 
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS")
 CLUSTERS = 10
@@ -66,10 +65,8 @@ def prepare(name: str, points: Any, settings: dict[str, Any]) -> Callable[[], An
 
         return lambda: hdbscan.HDBSCAN(core_dist_n_jobs=peer_runs.THREADS, **settings).fit_predict(points)
     if name.startswith("sklearn"):
-        from sklearn import cluster, neighbors
+        from sklearn import neighbors
 
-        if name == "sklearn_dbscan":
-            return lambda: cluster.DBSCAN(n_jobs=peer_runs.THREADS, **settings).fit_predict(points)
         return lambda: (
             neighbors.NearestNeighbors(n_neighbors=10, n_jobs=peer_runs.THREADS).fit(points).kneighbors()
         )
@@ -99,7 +96,10 @@ def time_here(name: str, settings: dict[str, Any], count: int, dimensions: int, 
 def time_apart(entry: Entry, count: int, arguments: argparse.Namespace) -> dict[str, Any]:
     task = json.dumps([*entry, count, arguments.dimensions, arguments.cap])
     done = subprocess.run(
-        [sys.executable, __file__, "--one", task], capture_output=True, text=True, check=False
+        [sys.executable, SOURCE / "perf", "estimators", "--one", task],
+        capture_output=True,
+        text=True,
+        check=False,
     )
     if done.returncode == -signal.SIGALRM:
         return {"name": entry[0], "seconds": arguments.cap, "ari": None, "note": "stopped"}
@@ -142,17 +142,16 @@ def overheads(dimensions: int) -> list[list[object]]:
     ]
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter
-    )
+def add_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--sizes", type=float, nargs="*", default=[1e3, 1e5, 1e6], help="counts of points")
     parser.add_argument("--dimensions", type=int, default=3, help="2 or more")
     parser.add_argument("--threads", type=int, default=available_cores(), help="of every package")
     parser.add_argument("--cap", type=float, default=120, help="seconds after which a run is stopped")
     parser.add_argument("--out", type=Path, default=Path("perf-results"), help="the folder for estimators.md")
     parser.add_argument("--one", type=json.loads, help=argparse.SUPPRESS)
-    arguments = parser.parse_args()
+
+
+def run(arguments: argparse.Namespace) -> None:
     if arguments.one:
         return time_here(*arguments.one)
     os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(arguments.threads)))
@@ -162,7 +161,3 @@ def main() -> None:
     text += table(title, header, compare(arguments))
     arguments.out.mkdir(parents=True, exist_ok=True)
     (arguments.out / "estimators.md").write_text(text)
-
-
-if __name__ == "__main__":
-    main()
