@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(miniclust VERSION 0.1.0 LANGUAGES C CXX DESCRIPTION "Performance-portable clustering mini-app")
+project(miniclust VERSION 0.2.0 LANGUAGES C CXX DESCRIPTION "Performance-portable clustering mini-app")
 
 option(MINICLUST_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(MINICLUST_BUILD_PYTHON "Build the Python package's module, which needs nanobind" OFF)

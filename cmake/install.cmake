@@ -18,7 +18,7 @@ install(EXPORT miniclust NAMESPACE miniclust:: FILE miniclustTargets.cmake DESTI
 
 configure_package_config_file(cmake/miniclustConfig.cmake.in miniclustConfig.cmake
                               INSTALL_DESTINATION ${package_folder})
-write_basic_package_version_file(miniclustConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(miniclustConfigVersion.cmake COMPATIBILITY SameMajorVersion)
 install(FILES ${PROJECT_BINARY_DIR}/miniclustConfig.cmake ${PROJECT_BINARY_DIR}/miniclustConfigVersion.cmake
         DESTINATION ${package_folder})
 

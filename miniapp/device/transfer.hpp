@@ -46,7 +46,7 @@ class Transfer {
     if (buffers_[0].size() < bytes)
       buffers_[0] =
           Pinned(Kokkos::view_alloc(Kokkos::WithoutInitializing, "miniclust::transfer::buffer"), bytes);
-    return {buffers_[0].data(), bytes};
+    return Kokkos::subview(buffers_[0], std::pair(std::size_t{0}, bytes));
   }
 
   void start_download(std::span<const std::byte> piece) {

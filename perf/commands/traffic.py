@@ -1,4 +1,4 @@
-"""Counts the rounds of communication, the messages and the bytes of the busiest rank, at a fixed share of points.
+"""Counts the rounds, the messages and the bytes of the busiest rank, at a fixed share of points.
 Counts do not depend on timing, so the ranks may outnumber the cores."""
 
 import argparse

@@ -23,7 +23,7 @@ def numbered(labels):
 
 
 def random_case(seed):
-    """Clumps and scattered points in the unit box. Odd seeds lie on a lattice, where the radius is a distance."""
+    """Clumps and scattered points in the unit box. Odd seeds give a lattice, with ties at the radius."""
     random = np.random.default_rng(seed)
     dimensions = 1 + seed // 2 % 10
     clumps = random.random((12, dimensions))[random.integers(12, size=900)]
@@ -93,7 +93,7 @@ def test_a_dense_cusp_is_one_cluster():
 
 
 def box_of_clusters():
-    """In a box of 10: a clump on a corner, one on a face, one inside, and a rod that wraps all the way round."""
+    """In a box of 10: a clump on a corner, one on a face, one inside, and a rod that wraps right round."""
     random = np.random.default_rng(3)
     truth = np.arange(4).repeat([500, 400, 300, 2500])
     points = np.array([[0, 0, 0], [10, 4, 3], [5, 5, 2], [0, 7, 7]])[truth] + 0.2 * random.standard_normal(

@@ -6,12 +6,12 @@ from spack.package import *
 class Miniclust(CMakePackage, CudaPackage, ROCmPackage):
     """Performance-portable clustering mini-app: sparse grid, fuzzy c-means and power iteration."""
 
-    # Built from a checkout: spack dev-build miniclust@0.1.0
+    # Built from a checkout: spack dev-build miniclust@0.2.0
     manual_download = True
-    url = "file://miniclust-0.1.0.tar.gz"
+    url = "file://miniclust-0.2.0.tar.gz"
 
     license("BSD-3-Clause")
-    version("0.1.0")
+    version("0.2.0")
 
     variant("openmp", default=True, description="Thread the CPU kernels with OpenMP")
 
