@@ -141,10 +141,16 @@ def test_kill_and_resume(method: str) -> None:
     np.testing.assert_array_equal(read("labels"), read("labels", "unbroken.h5"))
 
 
-@pytest.mark.parametrize("folder", FIXTURES, ids=lambda path: path.name)
-@pytest.mark.parametrize("method", CHECKPOINTED)
+STORED = CHECKPOINTED | {"density": [], "dbscan": ["dbscan.radius=0.3", "dbscan.min_points=4"]}
+
+
+@pytest.mark.parametrize(
+    ("folder", "method"),
+    [(FIXTURES[0], method) for method in CHECKPOINTED] + [(folder, method) for folder in FIXTURES[1:] for method in STORED],
+    ids=lambda value: Path(value).name,
+)
 def test_checkpoints_of_each_format_version_resume(folder: Path, method: str) -> None:
-    keys = ["run", "input.generate={points: 200}", f"method={method}", *CHECKPOINTED[method]]
+    keys = ["run", "input.generate={points: 200}", f"method={method}", *STORED[method]]
     run(*keys, "output.file=unbroken.h5")
     shutil.copyfile(folder / f"{method}.checkpoint", "result.h5.checkpoint")
     assert "resuming" in run(*keys, "--resume")
@@ -156,9 +162,9 @@ def test_checkpoints_of_each_format_version_resume(folder: Path, method: str) ->
 @pytest.mark.parametrize("folder", FIXTURES, ids=lambda path: path.name)
 def test_files_of_each_format_version_are_read(folder: Path) -> None:
     source = "input.generate={points: 200}"
-    for name in ("sparse_grid.h5", "fcm.h5"):
-        run("predict", folder / name, source)
-        np.testing.assert_array_equal(read("labels", "prediction.h5"), read("labels", folder / name))
+    for model in folder.glob("*.h5"):
+        run("predict", model, source)
+        np.testing.assert_array_equal(read("labels", "prediction.h5"), read("labels", model))
     shutil.copyfile(folder / "echo.checkpoint", "result.h5.checkpoint")
     assert "resuming" in echo(source, "echo.steps=5", "--resume")
     np.testing.assert_allclose(read("counters"), read("loaded")[:, 0] + 5, atol=1e-5)
