@@ -79,8 +79,9 @@ void add_entries(const ExecSpace& exec, const NeighborDensity& density, const Cr
           if (other < owned) add_incoming(other, slots(v));
           if (!writes) continue;
           const float share = Kokkos::min(1.0F, density_at(heights(other)) / density_at(heights(v)));
-          entries(start(v) + place++) = {slots(other),
-                                         1U << count_shift | static_cast<int>(share * whole_share + 0.5F)};
+          entries(start(v) + place++) = {
+              slots(other),
+              1U << count_shift | static_cast<std::uint32_t>(nearest_whole(share * whole_share))};
         }
       });
 }
@@ -122,8 +123,8 @@ void add_contacts(const ExecSpace& exec, const NeighborDensity& density, const C
           const float flow =
               Kokkos::min(density_at(heights(v)) / density_at(peak(lower)), +whole_share) * shares;
           table.add(lower, rises ? entry.group : group(v),
-                    {0, entry.edges >> count_shift,
-                     static_cast<std::int64_t>(flow * (parts_of_peak / whole_share) + 0.5F), 1, degrees(v)});
+                    {0, entry.edges >> count_shift, nearest_whole(flow * (parts_of_peak / whole_share)), 1,
+                     degrees(v)});
         }
       });
 }

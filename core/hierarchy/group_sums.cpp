@@ -30,8 +30,7 @@ GroupSums sum_groups(const Context& context, const NeighborDensity& density, con
         if (slot(v) < 0) return -1;
         terms[0] = 1;
         terms[1] = weights.size() > 0 ? weights(v) : 1;
-        terms[2] =
-            static_cast<int>(density_at(heights(v)) / density_at(peak(slot(v))) * parts_of_peak + 0.5F);
+        terms[2] = nearest_whole(density_at(heights(v)) / density_at(peak(slot(v))) * parts_of_peak);
         terms[3] = heights(v) >> (32 + dropped_bits);
         return slot(v);
       });

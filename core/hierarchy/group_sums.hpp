@@ -5,6 +5,11 @@
 
 namespace miniclust {
 
+/// The nearest whole number to a `value` that is not negative. Unlike round(), it needs no library call.
+KOKKOS_FORCEINLINE_FUNCTION std::int64_t nearest_whole(float value) {
+  return static_cast<std::int64_t>(value + 0.5F);  // NOLINT(bugprone-incorrect-roundings)
+}
+
 /// Sums of densities are integers, so that their order does not show. They count this many parts of the
 /// density at the group's peak.
 inline constexpr float parts_of_peak = 0x1p24F;

@@ -113,9 +113,14 @@ Conditioning fit_conditioning(const Context& context, const WeightedRows<Real>& 
   const std::size_t width = rows.points.extent(1);
   const Bounds bounds = find_bounds(context, rows.points);
   Conditioning conditioning{std::vector<ColumnMap>(width), false, bounds.low};
+  const auto size_of = [&](std::size_t j) { return std::max(-bounds.low[j], bounds.high[j]); };
+  double largest = 0;
+  for (std::size_t j = 0; j < width; ++j) largest = std::max(largest, size_of(j));
+  // Beside ordinary columns, one at the end of single precision's range is what is left of zeros.
+  const double dead = std::min(1e-32, 1e-12 * largest);
   for (std::size_t j = 0; j < width; ++j) {
     const double rounding = 4 * std::numeric_limits<Real>::epsilon() * std::abs(bounds.high[j]);
-    if (bounds.high[j] - bounds.low[j] <= rounding) conditioning.columns[j].factor = 0;
+    if (bounds.high[j] - bounds.low[j] <= rounding || size_of(j) < dead) conditioning.columns[j].factor = 0;
   }
   const int varying = conditioning.varying_columns();
   if (varying == 0) return conditioning;

@@ -1,6 +1,7 @@
 #include "core/pic/params.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/density/params.hpp"
 #include "core/portable/errors.hpp"

@@ -146,7 +146,8 @@ STORED = CHECKPOINTED | {"density": [], "dbscan": ["dbscan.radius=0.3", "dbscan.
 
 @pytest.mark.parametrize(
     ("folder", "method"),
-    [(FIXTURES[0], method) for method in CHECKPOINTED] + [(folder, method) for folder in FIXTURES[1:] for method in STORED],
+    [(FIXTURES[0], method) for method in CHECKPOINTED]
+    + [(folder, method) for folder in FIXTURES[1:] for method in STORED],
     ids=lambda value: Path(value).name,
 )
 def test_checkpoints_of_each_format_version_resume(folder: Path, method: str) -> None:

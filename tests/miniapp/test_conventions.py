@@ -151,7 +151,7 @@ def test_predict_takes_the_columns_of_the_model() -> None:
 
 
 @pytest.mark.parametrize("kind", ["f4", "f8"])
-@pytest.mark.parametrize("method", ["fcm.clusters=3", "pic.clusters=3"])
+@pytest.mark.parametrize("method", ["fcm.clusters=3", "pic.clusters=3", "method=density"])
 def test_a_dead_column_changes_nothing(method: str, kind: str) -> None:
     dead = 1e-34 * np.random.default_rng(1).standard_normal(300)
     write("in.h5", points=np.c_[POINTS / 100, dead].astype(kind), labels=LABELS)
