@@ -25,7 +25,8 @@ function(miniclust_add_test name)
   foreach(ranks IN LISTS ARG_RANKS)
     add_test(NAME ${name}_on_${ranks}_ranks
              COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks} ${MPIEXEC_PREFLAGS} $<TARGET_FILE:test_${name}>)
-    set_tests_properties(${name}_on_${ranks}_ranks PROPERTIES ENVIRONMENT "OMP_PROC_BIND=false;OMP_NUM_THREADS=1" TIMEOUT 900)
+    set_tests_properties(${name}_on_${ranks}_ranks PROPERTIES ENVIRONMENT "OMP_PROC_BIND=false;OMP_NUM_THREADS=1" TIMEOUT 900
+                         PROCESSORS ${ranks})
   endforeach()
 endfunction()
 

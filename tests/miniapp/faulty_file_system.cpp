@@ -30,6 +30,7 @@ extern "C" int flock(int descriptor, int operation) {
 }
 
 // Every output file is synchronised once on each rank that writes it.
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): the header has a reserved name.
 extern "C" int fsync(int descriptor) {
   static int calls = 0;
   ++calls;

@@ -87,8 +87,9 @@ def test_device_compilers_never_read_the_plumbing_libraries() -> None:
 def test_kernels_in_shared_headers_have_internal_linkage() -> None:
     # core/portable/select.hpp says why. Only a linked CUDA build would show the fault.
     wrong = []
-    for path in sources("core", "miniapp"):
-        users = [source for source in sources("core", "miniapp") if str(path) in includes(source)]
+    included = {path: includes(path) for path in sources("core", "miniapp")}
+    for path in included:
+        users = [source for source, names in included.items() if str(path) in names]
         if path.suffix == ".cpp" or (len(users) == 1 and users[0].suffix == ".cpp"):
             continue
         for definition in re.split(r"^}", (SOURCE / path).read_text(), flags=re.MULTILINE):
