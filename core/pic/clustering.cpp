@@ -70,6 +70,20 @@ ConditionedPoints<Real> scale_points(const Context& context, const Matrix<const 
   return condition_points<Real>(context, {points}, conditioning);
 }
 
+/// On a line, a graph of few neighbours is a chain. Its cheapest cuts lie at chance gaps, and its iteration
+/// takes a time that grows with the square of its length. So a sample is connected by many neighbours
+/// instead.
+void suit_to_line(GlobalId rows, PicParams& params) {
+  if (params.affinity != PicAffinity::knn || params.iteration != PicIteration::block || params.neighbors ||
+      params.subsample < 1)
+    return;
+  constexpr GlobalId most_neighbors = 100;
+  const GlobalId sample = std::min(rows, std::max<GlobalId>(4000, GlobalId{1000} * params.clusters));
+  const GlobalId neighbors = std::min(most_neighbors, sample / (GlobalId{10} * params.clusters));
+  if (neighbors > least_auto_neighbors) params.neighbors = static_cast<int>(neighbors);
+  params.subsample = static_cast<double>(sample) / static_cast<double>(rows);
+}
+
 std::string surplus_warning(const Pieces& pieces, const PicParams& params) {
   return concat("the clusters are not separated: the graph has ", pieces.kept + pieces.surplus,
                 " large components, but pic.clusters is ", params.clusters);
@@ -290,6 +304,7 @@ PicResult<Real> cluster_pic(const Context& context, const Matrix<const Real>& po
   PicParams resolved = params;
   if (params.clusters == 0) resolved.clusters = count_clusters(context, points, params);
   const auto [scaled, repeats] = scale_points(context, points, resolved);
+  if (points.extent(1) == 1) suit_to_line(rows, resolved);
   const GlobalId sample = sampled_rows(resolved, rows);
   PicResult<Real> result = sample < rows ? cluster_sample(context, scaled.points, sample, resolved, check)
                                          : cluster_all_rows(context, scaled.points, resolved, check);

@@ -46,7 +46,7 @@ def fcm_contest(points: int, peer: str, variants: list[dict[str, Any]]) -> Conte
 def neighbor_contest(
     points: int, peers: dict[str, list[dict[str, Any]]], dimensions: int = 10, clusters: int = 100
 ) -> Contest:
-    ours = "method=sparse_grid sparse_grid.neighbors=6 sparse_grid.level=2 sparse_grid.threshold=1"
+    ours = "method=sparse_grid sparse_grid.neighbors=6 sparse_grid.level=2"
     data = gaussians(points, dimensions, clusters, sigma=0.05 if dimensions > 3 else 0.02, noise=0.02)
     return Contest("neighbors", f"6 nearest, {points:,} x {dimensions}", data, ours, peers, "neighbors")
 

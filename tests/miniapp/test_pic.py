@@ -183,3 +183,12 @@ def test_classic_does_not_pass_off_a_mix_of_components(ranks: int) -> None:
     assert read("labels").tolist() == [0, 0, 0, 1, 1, 1] and report()["separated"]
     assert "spans two components" in run(*keys, "pic.clusters=3", ranks=ranks)
     assert not report()["separated"]
+
+
+@pytest.mark.parametrize("rows", [3000, 200_000])
+def test_one_column_is_cut_at_its_valleys_and_not_at_chance_gaps(rows: int) -> None:
+    random = np.random.default_rng(rows)
+    labels = random.choice(3, rows, p=[0.5, 0.3, 0.2])
+    write("in.h5", points=(5.5 * labels + random.standard_normal(rows))[:, None], labels=labels)
+    run("run", "input.file=in.h5", "input.truth=/labels", "pic.clusters=3", "output.report=report.json")
+    assert report()["ari"] > 0.95
