@@ -9,6 +9,7 @@ from kit.programs import Build, Report, add_build_options
 from kit.workloads import figure, gaussians
 
 FIGURES = ("rounds", "messages", "bytes_sent")
+AFTER_CLUSTERING = ("catalogue", "score", "write")
 SCALABLE = ("density", "dbscan")
 
 
@@ -22,8 +23,13 @@ def settings_of(method: str, points: int) -> list[str]:
 
 
 def busiest(report: Report) -> list[int]:
-    """Each stage's greatest count on a rank, added up."""
-    return [round(sum(stage["counts_max"].get(name, 0) for stage in report["stages"])) for name in FIGURES]
+    """Each stage's greatest count on a rank, added up: FIGURES for the clustering, then the bytes after it."""
+
+    def total(name: str, after: bool) -> int:
+        stages = [stage for stage in report["stages"] if (stage["name"] in AFTER_CLUSTERING) == after]
+        return round(sum(stage["counts_max"].get(name, 0) for stage in stages))
+
+    return [*(total(name, False) for name in FIGURES), total("bytes_sent", True)]
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
@@ -31,7 +37,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     methods = [*SCALABLE, "sparse_grid", "pic"]
     parser.add_argument("--only", nargs="+", choices=methods, default=methods, help="methods")
     parser.add_argument("--counts", type=int, nargs="+", default=[2, 8, 64], help="of ranks")
-    parser.add_argument("--share", type=int, default=10_000, help="points of each rank")
+    parser.add_argument("--share", type=int, default=4000, help="points of each rank")
 
 
 def run(options: argparse.Namespace) -> None:
@@ -43,7 +49,12 @@ def run(options: argparse.Namespace) -> None:
     }
     rows: list[list[object]] = [[*key, *values] for key, values in counts.items()]
     title = f"The busiest rank, with {options.share:,} points a rank"
-    save_tables(options.out, "traffic", build, [(title, ["method", "ranks", *FIGURES], rows)])
+    save_tables(
+        options.out,
+        "traffic",
+        build,
+        [(title, ["method", "ranks", *FIGURES, "bytes of the catalogue and the scores"], rows)],
+    )
     for method in SCALABLE:
         for name, few, many in zip(
             FIGURES, counts.get((method, 8), []), counts.get((method, 64), []), strict=False
