@@ -23,7 +23,7 @@ def settings_of(method: str, points: int) -> list[str]:
 
 
 def busiest(report: Report) -> list[int]:
-    """Each stage's greatest count on a rank, added up: FIGURES for the clustering, then the bytes after it."""
+    """Adds up each stage's greatest count on a rank: FIGURES of the clustering, then later bytes."""
 
     def total(name: str, after: bool) -> int:
         stages = [stage for stage in report["stages"] if (stage["name"] in AFTER_CLUSTERING) == after]
@@ -37,7 +37,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     methods = [*SCALABLE, "sparse_grid", "pic"]
     parser.add_argument("--only", nargs="+", choices=methods, default=methods, help="methods")
     parser.add_argument("--counts", type=int, nargs="+", default=[2, 8, 64], help="of ranks")
-    parser.add_argument("--share", type=int, default=4000, help="points of each rank")
+    parser.add_argument("--share", type=int, default=10_000, help="points of each rank")
 
 
 def run(options: argparse.Namespace) -> None:
