@@ -69,6 +69,31 @@ Clusters merge_basins(const Context& context, const NeighborDensity& density, co
   return {{fetch_rows(context, merged.group, basins.group), merged.owned, merged.total}, kept};
 }
 
+/// Each vertex's commonest group among itself and its neighbours. Of equals it takes the nearest.
+Vector<GlobalId> vote(const Context& context, const NeighborDensity& density, const Vector<GlobalId>& own) {
+  const auto neighbors = density.neighbors;
+  const auto group = density.halo.with_ghosts(context, own);
+  return tabulate<GlobalId>(
+      context.exec, "miniclust::hierarchy::vote", own.size(), KOKKOS_LAMBDA(std::int64_t v) {
+        int voters = 0;
+        const auto votes_for = [&](GlobalId candidate) {
+          int votes = candidate == group(v) ? 1 : 0;
+          for (voters = 0; voters < neighbors.extent_int(1) && neighbors(v, voters) >= 0; ++voters)
+            votes += group(neighbors(v, voters)) == candidate ? 1 : 0;
+          return votes;
+        };
+        GlobalId winner = group(v);
+        int most = votes_for(winner);
+        for (int j = 0; j < voters && 2 * most <= voters; ++j) {
+          const GlobalId candidate = group(neighbors(v, j));
+          const int votes = candidate == winner ? most : votes_for(candidate);
+          if (votes > most) winner = candidate;
+          most = Kokkos::max(most, votes);
+        }
+        return winner;
+      });
+}
+
 /// Takes the vertices of clusters that keep too few out of their groups, and returns how many clusters
 /// remain. Sets the vertices' strengths.
 GlobalId drop_small(const Context& context, const NeighborDensity& density, const Sizes& sizes,
@@ -169,6 +194,8 @@ Hierarchy find_hierarchy(const Context& context, const PointSet<Real>& set, cons
     {
       Stage stage(context, "split");
       stage.record.iterations = split_clusters(context, density, set, clusters.kept, clusters.groups, rules);
+      for (int round = 0; round < rules.votes; ++round)
+        clusters.groups.group = vote(context, density, clusters.groups.group);
       share_among_copies(clusters.groups.group);
       share_among_copies(clusters.kept);
       found = drop_small(context, density, sizes, clusters, result.strengths);

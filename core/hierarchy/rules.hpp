@@ -39,6 +39,8 @@ struct HierarchyRules {
   double depth = 0.5;
   /// The standard deviations by which the projection must dip for a cut to be tried.
   double dip = 2;
+  /// Rounds in which each point takes its neighbours' commonest cluster, which dissolves splinters.
+  double votes = 2;
 
   /// A point this many times as sparse as is typical of its cluster is noise, after a further 2^m for its
   /// radius.

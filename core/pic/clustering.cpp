@@ -70,18 +70,16 @@ ConditionedPoints<Real> scale_points(const Context& context, const Matrix<const 
   return condition_points<Real>(context, {points}, conditioning);
 }
 
-/// On a line, a graph of few neighbours is a chain. Its cheapest cuts lie at chance gaps, and its iteration
-/// takes a time that grows with the square of its length. So a sample is connected by many neighbours
-/// instead.
+/// On a line, the graph of neighbours is the same chain at any density, so it hides the valleys. Its
+/// iteration also takes a time that grows with the square of its length. The rbf affinity of a sample has
+/// neither fault.
 void suit_to_line(GlobalId rows, PicParams& params) {
   if (params.affinity != PicAffinity::knn || params.iteration != PicIteration::block || params.neighbors ||
-      params.subsample < 1)
+      !params.periodic.empty())
     return;
-  constexpr GlobalId most_neighbors = 100;
-  const GlobalId sample = std::min(rows, std::max<GlobalId>(4000, GlobalId{1000} * params.clusters));
-  const GlobalId neighbors = std::min(most_neighbors, sample / (GlobalId{10} * params.clusters));
-  if (neighbors > least_auto_neighbors) params.neighbors = static_cast<int>(neighbors);
-  params.subsample = static_cast<double>(sample) / static_cast<double>(rows);
+  params.affinity = PicAffinity::rbf;
+  const double sample = std::max(4000.0, 200.0 * params.clusters);
+  if (params.subsample >= 1) params.subsample = std::min(1.0, sample / static_cast<double>(rows));
 }
 
 std::string surplus_warning(const Pieces& pieces, const PicParams& params) {

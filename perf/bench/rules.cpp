@@ -1,7 +1,7 @@
 // miniclust-rules COLUMNS VARIANT...
 // Clusters the single-precision rows on the standard input once for each variant, and writes each one's
 // labels to the standard output as 32-bit integers. A variant is a list of changed constants, as in "gap=5
-// neck=0".
+// votes=0".
 
 #include <cstdio>
 #include <map>
@@ -27,6 +27,7 @@ HierarchyRules parse_rules(const std::string& variant) {
                                                                    {"size", &Rules::size},
                                                                    {"depth", &Rules::depth},
                                                                    {"dip", &Rules::dip},
+                                                                   {"votes", &Rules::votes},
                                                                    {"stray", &Rules::stray},
                                                                    {"background", &Rules::background},
                                                                    {"contrast", &Rules::contrast},

@@ -30,6 +30,7 @@ RULES = {
     "no size": "size=0",
     "no cuts": "dip=1e9",
     "no depth of a dip": "depth=0",
+    "no votes": "votes=0",
     "no strays": "stray=1e30",
     "no background": "background=1",
     "no core": "core=1e-9",
