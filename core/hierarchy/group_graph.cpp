@@ -28,6 +28,22 @@ Vector<std::int64_t> find_strongest(const Context& context, const Links& links,
   return strongest;
 }
 
+/// For each group slot, the edges that cross any of its borders.
+Vector<std::int64_t> count_crossings(const Context& context, const Links& links) {
+  const auto entries = links.entries;
+  const auto crossings =
+      make_filled<std::int64_t>(context.exec, "miniclust::hierarchy::crossings", links.groups.slots(), 0);
+  Kokkos::parallel_for(
+      "miniclust::hierarchy::crossings", range(context.exec, entries.size()), KOKKOS_LAMBDA(std::int64_t i) {
+        const Link link = entries(i);
+        if (link.pair == 0) return;
+        Kokkos::atomic_add(&crossings(link.lower()), link.edges);
+        Kokkos::atomic_add(&crossings(link.higher()), link.edges);
+      });
+  links.groups.combine(context, crossings, Combine::sum);
+  return crossings;
+}
+
 /// Adds each owned group that has joined another to that one, whose slot of `groups` is `new_slot`.
 GroupSums add_to_roots(const Context& context, const GroupSums& old, const Halo& groups,
                        const Vector<const LocalId>& new_slot) {
@@ -73,11 +89,14 @@ Joins GroupGraph::choose_joins(const Evidence& evidence, double apart, GlobalId 
   const auto lighter_side = KOKKOS_LAMBDA(const Link& link) {
     return Kokkos::min(sums.rows(link.lower()), sums.rows(link.higher()));
   };
+  const auto crossings = count_crossings(context_, links_);
   const auto strengths = make_vector<std::int64_t>(exec, "miniclust::hierarchy::strengths", entries.size());
   expected_links_ = count_where(
       exec, "miniclust::hierarchy::test_links", entries.size(), KOKKOS_LAMBDA(std::int64_t i) {
         const Link link = entries(i);
-        const bool weak = link.pair != 0 && (lighter_side(link) < least_rows || evidence(link, sums) < apart);
+        const bool weak =
+            link.pair != 0 && (lighter_side(link) < least_rows || evidence(link, sums) < apart ||
+                               evidence.leaks(crossings(link.lower()), sums.size(link.lower())));
         strengths(i) = weak ? strength_of(link, sums) : 0;
         return link.pair != 0;
       });

@@ -73,6 +73,7 @@ class Evidence {
         chance_(static_cast<float>(rules.chance / Kokkos::sqrt(density.dimension))),
         strip_(static_cast<float>(rules.strip * Kokkos::clamp(4 - density.dimension, 0.0, 1.0))),
         section_(static_cast<float>(1 - 1 / Kokkos::max(density.dimension, 2.0))),
+        leak_(static_cast<float>(2 * rules.leak)),
         edges_(static_cast<float>(density.neighbors.extent(1))) {}
 
   KOKKOS_FUNCTION float operator()(const Link& link, const GroupSums& sums) const {
@@ -95,6 +96,11 @@ class Evidence {
            strip_ * strip * strip;
   }
 
+  /// Whether a group of that `size` has too many edges across all its borders together to be a cluster.
+  [[nodiscard]] KOKKOS_FUNCTION bool leaks(std::int64_t crossings, std::int64_t size) const {
+    return static_cast<float>(crossings) > leak_ * edges_ * static_cast<float>(size);
+  }
+
  private:
   float valley_;
   float neck_;
@@ -102,6 +108,7 @@ class Evidence {
   float chance_;
   float strip_;
   float section_;
+  float leak_;
   float edges_;
 };
 

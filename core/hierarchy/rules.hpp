@@ -33,6 +33,9 @@ struct HierarchyRules {
   /// The weight of the groups' size over the edges between them, times 1 - 2 / m. A short border is to be
   /// expected along a curve, which offers many chances, and is surprising in many dimensions.
   double size = 0.09;
+  /// A group is no cluster if this share of its edges lead to other groups. In many dimensions they spread
+  /// over so many borders that each one looks narrow.
+  double leak = 0.4;
 
   /// A straight cut has further evidence: this much of the logarithmic depth of the dip in the projection. It
   /// is not all, because the projection of a ring dips too.

@@ -27,6 +27,7 @@ HierarchyRules parse_rules(const std::string& variant) {
                                                                    {"size", &Rules::size},
                                                                    {"depth", &Rules::depth},
                                                                    {"dip", &Rules::dip},
+                                                                   {"leak", &Rules::leak},
                                                                    {"votes", &Rules::votes},
                                                                    {"stray", &Rules::stray},
                                                                    {"background", &Rules::background},

@@ -28,6 +28,7 @@ RULES = {
     "no allowance for chance": "chance=0",
     "no allowance for strips": "strip=0",
     "no size": "size=0",
+    "no limit on leaks": "leak=1e9",
     "no cuts": "dip=1e9",
     "no depth of a dip": "depth=0",
     "no votes": "votes=0",

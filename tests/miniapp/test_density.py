@@ -253,3 +253,7 @@ def test_pic_warns_of_a_cut_through_a_cluster_and_not_of_one_through_a_valley(af
     for clusters in (3, 5):
         cluster(points, f"pic.clusters={clusters}", f"pic.affinity={affinity}")
         assert report()["separated"] == (clusters == 3) == (not report()["warnings"])
+
+
+def test_an_even_sample_in_many_dimensions_does_not_fall_into_its_basins():
+    assert cluster(np.random.default_rng(900).random((10_000, 50))).max() == 0
