@@ -28,7 +28,7 @@ Vector<std::int64_t> find_strongest(const Context& context, const Links& links,
   return strongest;
 }
 
-/// For each group slot, the edges that cross any of its borders.
+/// For each owned group, the edges that cross any of its borders.
 Vector<std::int64_t> count_crossings(const Context& context, const Links& links) {
   const auto entries = links.entries;
   const auto crossings =
@@ -40,7 +40,7 @@ Vector<std::int64_t> count_crossings(const Context& context, const Links& links)
         Kokkos::atomic_add(&crossings(link.lower()), link.edges);
         Kokkos::atomic_add(&crossings(link.higher()), link.edges);
       });
-  links.groups.combine(context, crossings, Combine::sum);
+  links.groups.push(context, crossings, Combine::sum);
   return crossings;
 }
 
