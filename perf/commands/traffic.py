@@ -23,13 +23,12 @@ def settings_of(method: str, points: int) -> list[str]:
 
 
 def busiest(report: Report) -> list[int]:
-    """Adds up each stage's greatest count on a rank: FIGURES of the clustering, then later bytes."""
-
-    def total(name: str, after: bool) -> int:
-        stages = [stage for stage in report["stages"] if (stage["name"] in AFTER_CLUSTERING) == after]
-        return round(sum(stage["counts_max"].get(name, 0) for stage in stages))
-
-    return [*(total(name, False) for name in FIGURES), total("bytes_sent", True)]
+    """Adds up each stage's greatest count on a rank: FIGURES, then the bytes sent after the clustering."""
+    stages = report["stages"]
+    later = [stage for stage in stages if stage["name"] in AFTER_CLUSTERING]
+    totals = [sum(stage["counts_max"].get(name, 0) for stage in stages) for name in FIGURES]
+    totals.append(sum(stage["counts_max"].get("bytes_sent", 0) for stage in later))
+    return [round(total) for total in totals]
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
@@ -53,7 +52,7 @@ def run(options: argparse.Namespace) -> None:
         options.out,
         "traffic",
         build,
-        [(title, ["method", "ranks", *FIGURES, "bytes of the catalogue and the scores"], rows)],
+        [(title, ["method", "ranks", *FIGURES, "of which for the catalogue and the scores"], rows)],
     )
     for method in SCALABLE:
         for name, few, many in zip(
